@@ -1,0 +1,183 @@
+"""From a column of any dtype to checked integer codes."""
+
+import unicodedata
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import attrs
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from eval_toolkit._values import native
+from eval_toolkit.errors import SplitError, show, show_some, warn
+
+Array: TypeAlias = NDArray[Any]
+if TYPE_CHECKING:
+    Series: TypeAlias = pd.Series[Any]
+else:
+    Series = pd.Series
+
+# What a score table has after its tags: the contract between scoring and statistics.
+SCORE_COLUMNS = ("model", "part", "metric", "value", "n_train", "n_scored", "fit_seconds", "note")
+
+
+class MissingColumnError(SplitError):
+    """Carries the name, so that scikit-learn's `groups` can stand in for the column."""
+
+    column: Hashable = None
+
+
+def missing_column(name: Hashable, present: Iterable[Hashable]) -> MissingColumnError:
+    present = list(present)
+    close = get_close_matches(str(name), map(str, present), n=1)
+    remedy = f"Did you mean {close[0]!r}?" if close else "Name one of those, or add it."
+    error = MissingColumnError(
+        f"There is no column {name!r}. The columns are: {show_some(present, 20)}. {remedy}"
+    )
+    error.column = name
+    return error
+
+
+def refuse_missing(name: Hashable, count: int) -> None:
+    if count:
+        raise SplitError(
+            f"Column {name!r} has {count:,} missing or blank value(s), but every row in use "
+            "needs one. Fill them in, or leave those rows out with .where()."
+        )
+
+
+def plain(column: Series) -> Series:
+    """The same values without a nullable, Arrow, categorical or needless object dtype."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return column
+    return column.astype(object).infer_objects()
+
+
+def sort_order(values: list[Any]) -> list[int]:
+    try:
+        return sorted(range(len(values)), key=values.__getitem__)
+    except TypeError:
+        return sorted(range(len(values)), key=lambda i: (type(values[i]).__name__, str(values[i])))
+
+
+@attrs.frozen(eq=False)
+class Coded:
+    """A column as `values[codes]`. Every value occurs; a missing row has code -1."""
+
+    codes: Array
+    values: list[Any]
+
+    @property
+    def counts(self) -> Array:
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    def sorted(self) -> "Coded":
+        """Renumbered by value, so that the codes do not depend on the order of the rows."""
+        order = sort_order(self.values)
+        rank = np.append(np.argsort(order), -1)
+        return Coded(rank[self.codes], [self.values[i] for i in order])
+
+
+def _is_blank(value: object) -> bool:
+    if isinstance(value, str | bytes):
+        return not value.strip()
+    if isinstance(value, tuple):
+        return any(map(_is_blank, value))
+    return value is None or value is pd.NA or value != value
+
+
+def factorize(column: Series) -> Coded:
+    """Codes in order of first appearance, with -1 for missing values and blank text."""
+    if str(column.dtype).startswith("dictionary"):
+        column = column.astype(object)  # Arrow would keep its unused levels.
+    try:
+        codes, uniques = column.array.factorize()
+    except (TypeError, NotImplementedError) as error:
+        raise SplitError(
+            f"Column {column.name!r} holds values that cannot be compared ({error}). "
+            "Convert them to text or tuples."
+        ) from error
+    values = np.asarray(uniques.astype(object)).tolist()
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
+        return Coded(codes, values)
+    kept = np.array([not _is_blank(value) for value in values], dtype=bool)
+    if not kept.all():
+        codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes]
+    return Coded(codes, [native(value) for value, keep in zip(values, kept, strict=True) if keep])
+
+
+def loose_text(value: object) -> str:
+    """What remains of a value without its type, case, spacing and Unicode form."""
+    if isinstance(value, tuple):
+        return "\0".join(map(loose_text, value))
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+
+
+def _warn_of_lookalikes(name: Hashable, values: list[Any]) -> None:
+    if not any(isinstance(value, str | tuple) for value in values):
+        return
+    keys = list(map(loose_text, values))
+    if len(set(keys)) == len(keys):
+        return
+    spellings = defaultdict(list)
+    for key, value in zip(keys, values, strict=True):
+        spellings[key].append(value)
+    alike = [" / ".join(map(show, group)) for group in spellings.values() if len(group) > 1]
+    warn(
+        f"Column {name!r} has {len(alike)} set(s) of values that differ only in case, spacing or "
+        f"type: {'; '.join(alike[:5])}. They are kept apart. If they mean the same, make them "
+        "equal, or one can leak across a split."
+    )
+
+
+def encode(column: Series, *, warn_alike: bool = True) -> Coded:
+    """Codes of a column of sources, strata, IDs or labels, in which no value may be missing."""
+    coded = factorize(column)
+    refuse_missing(column.name, int(np.count_nonzero(coded.codes < 0)))
+    if warn_alike:
+        _warn_of_lookalikes(column.name, coded.values)
+    return coded
+
+
+def as_numbers(column: Series, coded: Coded) -> Array | None:
+    """The distinct values as floats if they are quantities; a categorical's never are."""
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return None
+    numeric = ("integer", "floating", "mixed-integer-float", "decimal")
+    if pd.api.types.infer_dtype(coded.values) not in numeric:
+        return None
+    return np.array(coded.values, dtype=float)
+
+
+def is_continuous(column: Series, coded: Coded) -> bool:
+    """Whether the values are measurements and not classes."""
+    numbers = as_numbers(column, coded)
+    if numbers is None:
+        return False
+    if (numbers != np.floor(numbers)).any():
+        return True
+    distinct, rows = len(numbers), len(coded.codes)
+    if distinct <= 5 or 4 * distinct <= rows:
+        return False
+    # Prices cluster on round numbers, so they repeat, yet many of them occur only once.
+    singles = np.count_nonzero(np.bincount(coded.codes + 1)[1:] == 1)
+    return bool(2 * distinct > rows or (distinct > 20 and 4 * singles > distinct))
+
+
+def as_classes(column: Series) -> Coded | None:
+    """The sorted classes of a label column, or None if it is continuous."""
+    coded = factorize(column)
+    return None if is_continuous(column, coded) else coded.sorted()
+
+
+def combine(columns: list[Array]) -> Array:
+    """One code for each distinct combination of several columns' codes."""
+    codes = columns[0]
+    for other in columns[1:]:
+        codes = pd.factorize(codes * (other.max(initial=0) + 2) + other)[0]
+    return codes

@@ -1,0 +1,251 @@
+"""A fold: named parts, and tags that say where it came from."""
+
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from eval_toolkit._html import html_table
+from eval_toolkit._values import FrozenMapping, native
+from eval_toolkit.columns import Array, Series
+from eval_toolkit.errors import SplitError, show, show_some
+from eval_toolkit.slices import EvalSlice, check_mask, check_slice
+
+
+class _Splits(Protocol):
+    def iter_folds(self, data: EvalSlice) -> Iterator["Fold"]: ...
+
+
+class Fold(Mapping[str, EvalSlice]):
+    """An immutable mapping from part names to slices, with tags.
+
+    Tags are small hashable values, and become columns of every table. Two folds are equal when
+    their rows and tags are. A fold takes any parts, even leaky ones; `audit_folds` checks them.
+
+    >>> data = EvalSlice.from_arrays(np.zeros((5, 1)))
+    >>> fold = Fold({"train": data.take([0, 1, 2]), "test": data.take([3, 4])}, {"year": 2020})
+    >>> fold
+    Fold(train: 3, test: 2 | year=2020)
+    >>> fold["test"].rows.tolist()
+    [3, 4]
+    """
+
+    __slots__ = ("_parts", "_tags")
+
+    def __init__(
+        self, parts: Mapping[str, EvalSlice], tags: Mapping[str, Hashable] | None = None
+    ) -> None:
+        tags = {} if tags is None else tags
+        for name, given in (("parts", parts), ("tags", tags)):
+            if not isinstance(given, Mapping) or not all(isinstance(key, str) for key in given):
+                raise SplitError(f"{name} must be a mapping with text keys, not {show(given)}.")
+        if not parts:
+            raise SplitError("A fold needs parts, such as {'train': ..., 'test': ...}.")
+        self._parts = {name: check_slice(part, f"Part {name!r}") for name, part in parts.items()}
+        self._tags = FrozenMapping({name: _check_tag(name, tags[name]) for name in tags})
+
+    @property
+    def tags(self) -> Mapping[str, Hashable]:
+        """Where the fold came from."""
+        return self._tags
+
+    @classmethod
+    def hold_out(cls, data: EvalSlice, mask: ArrayLike, **tags: Hashable) -> "Fold":
+        """The fold in which `test` is the mask and `train` is the rest.
+
+        >>> data = EvalSlice.from_arrays(np.zeros((3, 1)), site=["a", "a", "b"])
+        >>> Fold.hold_out(data, data.column("site") == "b", site="b")
+        Fold(train: 2, test: 1 | site='b')
+        """
+        held = check_mask(check_slice(data), mask)
+        fold = cls({"train": data.where(~held, "train"), "test": data.where(held, "test")}, tags)
+        check_parts(fold, "The mask must be true for some rows and false for others.")
+        return fold
+
+    def tagged(self, /, **tags: Hashable) -> "Fold":
+        """A copy with these tags set.
+
+        >>> data = EvalSlice.from_arrays(np.zeros((2, 1)))
+        >>> Fold.hold_out(data, [False, True]).tagged(seed=42).tags
+        {'seed': 42}
+        """
+        return Fold(self._parts, {**self._tags, **tags})
+
+    def refine(
+        self, part: str, splitter: _Splits, into: tuple[str, str] = ("train", "val")
+    ) -> Iterator["Fold"]:
+        """Yield folds in which the splitter's train and test, named `into`, replace `part`.
+
+        The other parts and the tags stay. The splitter's tags get the prefix `inner_`.
+
+        >>> from eval_toolkit import RandomRatioSplitter
+        >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 2)
+        >>> list(fold.refine("train", RandomRatioSplitter(0.8)))
+        [Fold(train: 8, val: 2, test: 2 | inner_ratio=0.8, inner_repeat=0)]
+        """
+        if isinstance(into, str) or len(into) != 2 or into[0] == into[1]:
+            raise SplitError(f"into={into!r} must be two different names, like ('train', 'val').")
+        if taken := [name for name in into if name != part and name in self]:
+            raise SplitError(
+                f"into={into!r} would overwrite the part {taken[0]!r}. Choose other names."
+            )
+        for inner in self._split_part(part, splitter):
+            if set(inner) != {"train", "test"}:
+                raise SplitError(
+                    f"refine keeps a splitter's train and test, but this one makes "
+                    f"{show_some(inner)}. Use a two-part splitter, and refine again for more."
+                )
+            replacement = dict(zip(into, (inner["train"], inner["test"]), strict=True))
+            parts: dict[str, EvalSlice] = {}
+            for name in self:
+                parts.update(replacement if name == part else {name: self[name]})
+            yield Fold(parts, merge_tags(self._tags, inner.tags, "inner_", always=True))
+
+    def inside(self, part: str, splitter: _Splits) -> Iterator["Fold"]:
+        """Yield the splitter's folds of that part alone, tagged `subset=part`.
+
+        The tags stay. The splitter's tags get the prefix `inner_`.
+
+        >>> from eval_toolkit import KFoldSplitter
+        >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 4)
+        >>> next(fold.inside("test", KFoldSplitter(4)))
+        Fold(train: 3, test: 1 | subset='test', inner_repeat=0, inner_fold=0)
+        """
+        outer = merge_tags(self._tags, {"subset": part}, "inner_")
+        for inner in self._split_part(part, splitter):
+            yield Fold(inner, merge_tags(outer, inner.tags, "inner_", always=True))
+
+    def _split_part(self, part: str, splitter: _Splits) -> Iterator["Fold"]:
+        if isinstance(splitter, type) or not hasattr(splitter, "iter_folds"):
+            raise SplitError(
+                f"splitter={show(splitter)} is not a Splitter instance. "
+                "Wrap one of scikit-learn's in SklearnSplitter(...)."
+            )
+        return each_fold(splitter.iter_folds(part_of(self, part)))
+
+    def __getitem__(self, name: str) -> EvalSlice:
+        return self._parts[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._parts)
+
+    def __len__(self) -> int:
+        return len(self._parts)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Fold):
+            return NotImplemented
+        return (
+            self._tags == other._tags
+            and self.keys() == other.keys()
+            and all(np.array_equal(self[name].rows, other[name].rows) for name in self)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._tags, frozenset((name, len(part)) for name, part in self.items())))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Fold, (self._parts, dict(self._tags))
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name}: {len(part):,}" for name, part in self.items())
+        return f"Fold({sizes} | {show_tags(self._tags)})" if self._tags else f"Fold({sizes})"
+
+    def _repr_html_(self) -> str:
+        total = max(1, sum(map(len, self.values())))
+        rows = [(name, f"{len(p):,}", f"{len(p) / total:.1%}") for name, p in self.items()]
+        return html_table(f"Fold ({show_tags(self._tags)})", ["part", "rows", "share"], rows)
+
+
+def _check_tag(name: str, value: Hashable) -> Hashable:
+    try:
+        hash(value)
+    except TypeError:
+        raise SplitError(
+            f"Tag {name}={show(value)} is not hashable. Use a number, text or a tuple."
+        ) from None
+    tag: Hashable = native(value)
+    return tag
+
+
+def show_tags(tags: Mapping[str, Hashable]) -> str:
+    return ", ".join(f"{name}={show(value)}" for name, value in tags.items()) or "no tags"
+
+
+def merge_tags(
+    kept: Mapping[str, Hashable], added: Mapping[str, Hashable], prefix: str, always: bool = False
+) -> dict[str, Hashable]:
+    """Both sets of tags, with `prefix` put before an added name until it is free."""
+    tags = dict(kept)
+    for name, value in added.items():
+        free = prefix + name if always else name
+        while free in tags:
+            free = prefix + free
+        tags[free] = value
+    return tags
+
+
+def part_of(fold: Fold, name: str) -> EvalSlice:
+    if name not in fold:
+        raise SplitError(
+            f"The fold ({show_tags(fold.tags)}) has no part {name!r}. It has {show_some(fold)}."
+        )
+    return fold[name]
+
+
+def check_parts(fold: Fold, remedy: str) -> None:
+    for name, part in fold.items():
+        if not len(part):
+            raise SplitError(
+                f"Part {name!r} of the fold ({show_tags(fold.tags)}) has no rows. {remedy}"
+            )
+
+
+def check_tag_names(fold: Fold, columns: Collection[Hashable]) -> None:
+    for name in fold.tags:
+        if name in columns:
+            raise SplitError(
+                f"The tag {name!r} has the name of a column of the result. "
+                f"Rename it, for example to '{name}_tag'."
+            )
+
+
+def each_fold(folds: Iterable[Fold] | Fold) -> Iterator[Fold]:
+    """The folds, lazily. An empty lot is an error, so that a spent generator cannot pass."""
+    if isinstance(folds, Fold):
+        folds = [folds]
+    empty = True
+    for fold in folds if isinstance(folds, Iterable) else [folds]:
+        if not isinstance(fold, Fold):
+            raise SplitError(
+                f"Expected folds, but got a {type(fold).__name__}. "
+                "Pass splitter.iter_folds(data), or a flat list of Fold objects."
+            )
+        empty = False
+        yield fold
+    if empty:
+        raise SplitError(
+            "There are no folds. A generator is spent after one use: "
+            "call iter_folds again, or keep the folds in a list."
+        )
+
+
+def stacked(fold: Fold, column: Hashable) -> Series:
+    """A column over all parts, one after another. The parts may have different roots."""
+    parts = [part for part in fold.values() if len(part)] or list(fold.values())
+    return pd.concat([part.column(column) for part in parts])
+
+
+def stacked_labels(fold: Fold) -> Series | None:
+    parts = [part for part in fold.values() if len(part)]
+    if not parts or not all(part._root.has_label for part in parts):
+        return None
+    return pd.concat([part.y for part in parts])
+
+
+def unstacked(fold: Fold, values: Array) -> dict[str, Array]:
+    """Values in the order of `stacked`, cut back into parts."""
+    ends = np.cumsum([len(part) for part in fold.values()])
+    return dict(zip(fold, np.split(values, ends[:-1]), strict=True))

@@ -1,0 +1,205 @@
+"""A named, immutable set of rows."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from eval_toolkit._html import html_table
+from eval_toolkit._root import Root, root_from_arrays, root_from_frame
+from eval_toolkit.columns import Array, Series
+from eval_toolkit.errors import SplitError, show, show_some
+
+
+class EvalSlice:
+    """A named, immutable set of rows.
+
+    A slice made from a slice holds only positions into the same root frame, so a thousand folds
+    copy no data. Editing `df` afterwards, or anything that the slice returns, never changes it.
+
+    Args:
+        df: The rows, under any index.
+        name: Shown in reprs and messages.
+        label_col: The column behind `y`. It need only exist when labels are used.
+        feature_cols: The columns behind `X`. One name gives a Series, as text pipelines want.
+
+    >>> df = pd.DataFrame({"text": ["a", "b", "c"], "label": [0, 1, 1]}, index=[7, 8, 9])
+    >>> data = EvalSlice(df, feature_cols="text")
+    >>> data
+    EvalSlice('data', 3 rows, label='label', features='text')
+    >>> ones = data.where(data.y == 1)
+    >>> ones.rows.tolist(), ones.X.tolist(), ones.df.index.tolist()
+    ([1, 2], ['b', 'c'], [8, 9])
+    """
+
+    __slots__ = ("_name", "_root", "_rows")
+    _name: str
+    _root: Root
+    _rows: Array | None  # None stands for the whole root, in order.
+
+    def __init__(
+        self,
+        df: pd.DataFrame,
+        name: str = "data",
+        *,
+        label_col: Hashable = "label",
+        feature_cols: Hashable | Iterable[Hashable] = None,
+    ) -> None:
+        self._root = root_from_frame(df, label_col, feature_cols)
+        self._name, self._rows = name, None
+
+    @staticmethod
+    def from_arrays(X: Any, y: Any = None, *, name: str = "data", **columns: Any) -> "EvalSlice":
+        """A slice of an array, a sparse matrix, a frame or a list of texts.
+
+        `X` keeps its type. `y` becomes the column `label`. `columns` are facts about each row,
+        such as `source=`, and are not features.
+
+        >>> data = EvalSlice.from_arrays(np.eye(3), [0, 1, 1], source=["a", "a", "b"])
+        >>> data.take([2]).X, data.df.columns.tolist()
+        (array([[0., 0., 1.]]), ['label', 'source'])
+        """
+        return slice_of(root_from_arrays(X, y, columns), None, name)
+
+    @property
+    def name(self) -> str:
+        """The name. A part of a splitter's fold is named after the part."""
+        return self._name
+
+    @property
+    def rows(self) -> Array:
+        """The positions of the rows in the root frame, read-only."""
+        rows = np.arange(len(self._root)) if self._rows is None else self._rows.view()
+        rows.flags.writeable = False
+        return rows
+
+    @property
+    def df(self) -> pd.DataFrame:
+        """A new frame of the rows, with your index. An unnamed `X` (an array) is not in it."""
+        return self._root.frame.take(self.rows)
+
+    @property
+    def X(self) -> Any:
+        """The features."""
+        return self._root.take_features(self.rows)
+
+    @property
+    def y(self) -> Series:
+        """The labels."""
+        if not self._root.has_label:
+            raise SplitError(
+                f"Labels are needed, but there is no column {self._root.label_col!r}. Pass y, or "
+                f"label_col= from {show_some(self._root.frame.columns, 20)}."
+            )
+        return self.column(self._root.label_col)
+
+    def column(self, name: Hashable) -> Series:
+        """One column, without building `df`."""
+        column = self._root.column(name)
+        return column.copy() if self._rows is None else column.take(self._rows)
+
+    def take(self, positions: ArrayLike, name: str | None = None) -> "EvalSlice":
+        """The rows at `positions`, which count from 0 within this slice, in the order given."""
+        chosen = np.asarray(positions)
+        if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
+            raise SplitError(
+                f"positions must be a list of integers, but got {show(positions)}. "
+                "For a mask of booleans, use .where()."
+            )
+        if chosen.size and not 0 <= chosen.min() <= chosen.max() < len(self):
+            raise SplitError(
+                f"positions run from {chosen.min()} to {chosen.max()}, but must lie from 0 to "
+                f"{len(self) - 1}. They count within this slice, and are not index labels."
+            )
+        return self._at(chosen.astype(np.intp), name)
+
+    def where(self, mask: ArrayLike, name: str | None = None) -> "EvalSlice":
+        """The rows at which `mask`, one boolean for each row of this slice, is true."""
+        return self._at(np.flatnonzero(check_mask(self, mask)), name)
+
+    def _at(self, positions: Array, name: str | None) -> "EvalSlice":
+        rows = positions if self._rows is None else self._rows[positions]
+        return slice_of(self._root, rows, self._name if name is None else name)
+
+    def __len__(self) -> int:
+        return len(self._root if self._rows is None else self._rows)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return slice_of, (self._root, self._rows, self._name)
+
+    def _roles(self) -> dict[str, str]:
+        roles, features = {}, self._root.features
+        if self._root.has_label:
+            roles["label"] = show(self._root.label_col)
+        if isinstance(features, pd.DataFrame):
+            roles["features"] = f"[{show_some(features.columns, 4)}]"
+        elif isinstance(features, pd.Series):
+            roles["features"] = show(features.name)
+        elif features is not None:
+            roles["features"] = type(features).__name__
+        return roles
+
+    def __repr__(self) -> str:
+        roles = "".join(f", {role}={text}" for role, text in self._roles().items())
+        return f"EvalSlice({show(self._name)}, {len(self):,} rows{roles})"
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "rows": f"{len(self):,} of {len(self._root):,}",
+            **self._roles(),
+            "columns": show_some(self._root.frame.columns, 12),
+        }
+        return html_table("EvalSlice", ["name", self._name], facts.items())
+
+
+def slice_of(root: Root, rows: Array | None, name: str) -> EvalSlice:
+    """A slice over trusted positions, which it takes over."""
+    data = object.__new__(EvalSlice)
+    if rows is not None:
+        rows.flags.writeable = False
+    data._root, data._rows, data._name = root, rows, name
+    return data
+
+
+def check_slice(data: object, name: str = "data") -> EvalSlice:
+    if not isinstance(data, EvalSlice):
+        raise SplitError(
+            f"{name} must be an EvalSlice, but got a {type(data).__name__}. "
+            "Wrap it with EvalSlice(df) or EvalSlice.from_arrays(X, y)."
+        )
+    return data
+
+
+def check_mask(data: EvalSlice, mask: ArrayLike) -> Array:
+    if isinstance(mask, pd.Series) and len(mask) == len(data):
+        if not mask.index.equals(data._root.frame.index.take(data.rows)):
+            raise SplitError(
+                "The mask's index differs from the slice's, so their rows may not match. Build "
+                "the mask from data.column(...), or pass .to_numpy() to pair rows by position."
+            )
+        mask = mask.astype(object).infer_objects() if mask.dtype != bool else mask
+    flags = np.asarray(mask)
+    if flags.shape != (len(data),) or (flags.size and flags.dtype != bool):
+        raise SplitError(
+            f"mask must hold {len(data):,} booleans, none missing, but has shape {flags.shape} "
+            f"and dtype {flags.dtype}. For positions, use .take()."
+        )
+    return flags
+
+
+def check_distinct_rows(data: EvalSlice) -> None:
+    rows = data._rows
+    if rows is not None and (np.diff(rows) <= 0).any() and pd.Index(rows).has_duplicates:
+        raise SplitError(
+            f"Slice {data.name!r} holds some rows more than once, so they could land on both "
+            "sides of a split. Split first, and resample afterwards."
+        )
+
+
+def positions_in(data: EvalSlice, part: EvalSlice) -> Array:
+    """Where each row of `part` lies within `data`, whose rows are distinct; -1 if outside it."""
+    if part._root is not data._root:
+        return np.full(len(part), -1)
+    return part.rows.copy() if data._rows is None else pd.Index(data._rows).get_indexer(part.rows)

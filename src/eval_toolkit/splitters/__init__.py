@@ -1,0 +1,1 @@
+"""Splitters: one family a file, and the algorithms on arrays in files of their own."""

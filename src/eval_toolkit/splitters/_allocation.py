@@ -1,0 +1,103 @@
+"""How many rows each part gets, in all and from each stratum. All arithmetic is exact."""
+
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from eval_toolkit.columns import Array
+from eval_toolkit.errors import SplitError, warn
+from eval_toolkit.splitters._options import Ratio, shares_of
+
+
+def apportion(n: int, shares: Sequence[Fraction]) -> list[int]:
+    """Whole sizes that sum to `n`, by largest remainder. Ties go to the earlier share."""
+    sizes = [int(n * share) for share in shares]
+    by_remainder = sorted(range(len(shares)), key=lambda i: sizes[i] - n * shares[i])
+    for i in by_remainder[: n - sum(sizes)]:
+        sizes[i] += 1
+    return sizes
+
+
+def part_sizes(n: int, ratio: Ratio) -> dict[str, int]:
+    shares = shares_of(ratio)
+    sizes = dict(zip(shares, apportion(n, list(shares.values())), strict=True))
+    for name, size in sizes.items():
+        if not size:
+            raise SplitError(
+                f"ratio={ratio} leaves part {name!r} with none of the {n:,} rows, but every part "
+                "needs at least one. Give it a larger share, or use more rows."
+            )
+    return sizes
+
+
+def warn_if_far(wanted: Mapping[str, int], got: Sequence[int], units: str) -> bool:
+    """Warn, and say so, if a part is off by a twentieth of all rows or a quarter of its own."""
+    total = sum(got)
+    for (name, size), actual in zip(wanted.items(), got, strict=True):
+        if abs(actual - size) > max(1, min(total / 20, size / 4)):
+            warn(
+                f"Whole {units} do not come near the ratio: part {name!r} has {actual / total:.1%} "
+                f"of the rows and not {size / total:.1%}. Report the sizes, or change the ratio."
+            )
+            return True
+    return False
+
+
+def one_each(counts: Array, eligible: Array, size: int, lots: Array) -> Array:
+    """A row for each eligible stratum; for the largest ones if `size` rows do not go round."""
+    order = np.lexsort((lots, -counts))
+    reserved = np.zeros_like(counts)
+    reserved[order[eligible[order]][:size]] = 1
+    return reserved
+
+
+def draw_in_proportion(counts: Array, size: int, low: Array, high: Array, lots: Array) -> Array:
+    """Rows from each stratum, `size` in all, as near to proportion as the bounds allow."""
+    total = int(counts.sum())
+    taken: Array = np.clip(counts * size // total, low, high)
+    while short := size - int(taken.sum()):
+        sign = 1 if short > 0 else -1
+        room = high - taken if short > 0 else taken - low
+        able = np.flatnonzero(room)
+        owed = counts[able] * size - taken[able] * total
+        chosen = able[np.lexsort((lots[able], -sign * owed))[: abs(short)]]
+        taken[chosen] += sign * np.minimum(room[chosen], abs(short) // len(chosen))
+    return taken
+
+
+def allocate(counts: Array, sizes: Sequence[int], train: int, lots: Array) -> Array:
+    """A stratum × part table of rows, with sums `counts` and `sizes`. `lots` breaks ties.
+
+    A row of each stratum is first reserved for train, and for every other part if the stratum
+    has enough. Then the parts draw in proportion, the smallest first, since rounding hurts it most.
+    """
+    table = np.column_stack(
+        [
+            one_each(counts, (counts >= len(sizes)) | (part == train), size, lots)
+            for part, size in enumerate(sizes)
+        ]
+    )
+    left, reserved = counts.copy(), table.sum(axis=1)
+    for part in np.argsort(sizes, kind="stable"):
+        reserved -= table[:, part]
+        table[:, part] = draw_in_proportion(
+            left, sizes[part], table[:, part], left - reserved, lots
+        )
+        left -= table[:, part]
+    return table
+
+
+def cut_blocks(counts: Array, sizes: Sequence[int]) -> Array:
+    """Edges that cut a sequence of groups into non-empty blocks of about `sizes` rows."""
+    before = np.concatenate([[0], np.cumsum(counts)])
+    edges, rows_due = [0], sum(sizes)
+    for block, size in enumerate(sizes[:-1]):
+        # Aim at a share of what is left, so that one crowded group does not starve later blocks.
+        done = int(before[edges[-1]])
+        goal = done + Fraction((int(before[-1]) - done) * size, rows_due)
+        above = int(np.searchsorted(before, int(goal), side="right"))
+        nearest = above - (goal - int(before[above - 1]) < int(before[above]) - goal)
+        edges.append(min(max(nearest, edges[-1] + 1), len(counts) - (len(sizes) - 1 - block)))
+        rows_due -= size
+    return np.array([*edges, len(counts)])

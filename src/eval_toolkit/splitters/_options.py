@@ -1,0 +1,93 @@
+"""Converters and limits for the arguments that several splitters share."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from eval_toolkit._arguments import as_names, check_probability, check_whole
+from eval_toolkit._values import FrozenMapping
+from eval_toolkit.errors import SplitError, show, show_some
+
+MAX_FOLDS = 100_000
+
+Ratio: TypeAlias = float | Mapping[str, float]
+Stratify: TypeAlias = bool | tuple[Hashable, ...]
+
+
+def check_fold_count(count: int, request: str, remedy: str) -> None:
+    if count > MAX_FOLDS:
+        shown = f"{count:,}" if count < 10**24 else f"about 10^{math.log10(count):.0f}"
+        raise SplitError(
+            f"{request} would make {shown} folds, above the limit of {MAX_FOLDS:,}. {remedy}"
+        )
+
+
+def check_k(k: int) -> int:
+    k = check_whole("k", k, 2)
+    check_fold_count(k, f"k={k}", "Lower k.")
+    return k
+
+
+def check_repeats(n_repeats: int) -> int:
+    n_repeats = check_whole("n_repeats", n_repeats, 1)
+    check_fold_count(n_repeats, f"n_repeats={n_repeats}", "Lower n_repeats.")
+    return n_repeats
+
+
+def check_bins(bins: int | None) -> int | None:
+    return None if bins is None else check_whole("bins", bins, 2)
+
+
+def check_column(name: Hashable) -> Hashable:
+    if name is None or not isinstance(name, Hashable):
+        raise SplitError(
+            f"Expected the name of one column, but got {show(name)}. "
+            "Put the values in one column of the frame, and pass its name."
+        )
+    return name
+
+
+def check_stratify(stratify: Hashable | Iterable[Hashable]) -> Stratify:
+    if stratify is None or isinstance(stratify, bool | np.bool_):
+        return bool(stratify)
+    if not isinstance(stratify, Hashable | list) or not as_names(stratify):
+        raise SplitError(
+            f"stratify must be True (the label), False, or the names of columns, but got a "
+            f"{type(stratify).__name__} that is none of these. Pass names, not values."
+        )
+    return tuple(as_names(stratify))
+
+
+def _as_typed(name: str, share: Any) -> float:
+    check_probability(name, share, 0.8)
+    return float(Fraction(str(share)))  # By way of text, a float32's 0.29 stays 0.29.
+
+
+def check_ratio(ratio: Ratio) -> Ratio:
+    if not isinstance(ratio, Mapping):
+        return _as_typed("ratio", ratio)
+    if not {"train", "test"} <= set(ratio) or not all(isinstance(name, str) for name in ratio):
+        raise SplitError(
+            f"ratio names the parts {show_some(ratio)}, but needs text names that include "
+            "'train' and 'test'."
+        )
+    shares = {name: _as_typed(f"ratio[{name!r}]", share) for name, share in ratio.items()}
+    if abs((total := math.fsum(shares.values())) - 1) > 1e-9:
+        raise SplitError(f"The shares in ratio={shares} sum to {total:.10g}, but must sum to 1.")
+    return FrozenMapping(shares)
+
+
+def shares_of(ratio: Ratio) -> dict[str, Fraction]:
+    """Each part's exact share, read as the decimal that was typed."""
+    if not isinstance(ratio, Mapping):
+        return {"train": Fraction(str(ratio)), "test": 1 - Fraction(str(ratio))}
+    shares = {name: Fraction(str(share)) for name, share in ratio.items()}
+    total = sum(shares.values())
+    return {name: share / total for name, share in shares.items()}
+
+
+def train_share(ratio: Ratio) -> float:
+    return ratio["train"] if isinstance(ratio, Mapping) else ratio

@@ -1,0 +1,85 @@
+"""Giving folds the same number of rows."""
+
+from collections.abc import Hashable, Iterable
+
+import numpy as np
+
+from eval_toolkit._arguments import as_names, check_whole
+from eval_toolkit.errors import SplitError, show_some
+from eval_toolkit.folds import Fold, check_parts, each_fold, part_of, show_tags
+from eval_toolkit.seeds import check_seed, seed_for_tags, stream
+from eval_toolkit.slices import EvalSlice
+from eval_toolkit.splitters._allocation import draw_in_proportion, one_each
+from eval_toolkit.splitters._options import Stratify, check_bins, check_stratify
+from eval_toolkit.splitters._strata import check_bins_apply, deal, read_strata
+
+
+def _subsample(
+    data: EvalSlice, n: int, stratify: Stratify, bins: int | None, random: np.random.RandomState
+) -> EvalSlice:
+    strata = read_strata(data, stratify, bins)
+    counts = strata.counts
+    lots = random.permutation(len(counts))
+    kept = draw_in_proportion(counts, n, one_each(counts, counts > 0, n, lots), counts, lots)
+    return data.where(deal(strata, np.column_stack([kept, counts - kept]), random) == 0)
+
+
+def _group_of(fold: Fold, by: list[str]) -> tuple[Hashable, ...]:
+    if missing := [name for name in by if name not in fold.tags]:
+        raise SplitError(
+            f"by names {show_some(missing)}, but a fold has only the tags {show_some(fold.tags)}."
+        )
+    return tuple(fold.tags[name] for name in by)
+
+
+def match_budget(
+    folds: Iterable[Fold],
+    *,
+    n: int | None = None,
+    part: str = "train",
+    by: str | Iterable[str] = (),
+    stratify: Hashable | Iterable[Hashable] = False,
+    bins: int | None = None,
+    seed: int | None = 0,
+) -> list[Fold]:
+    """The folds with one part subsampled to a common size.
+
+    Holding out a large source leaves less to train on, so its score falls for a reason that has
+    nothing to do with the source. Equal budgets remove that.
+
+    Args:
+        folds: The folds. Their order, tags and other parts stay.
+        n: The size. By default, that of the smallest such part among folds that share `by`.
+        part: The part to subsample.
+        by: Tags that define the groups to match within.
+        stratify: `True` for the label, `False` for none, or one or more column names.
+        bins: Cut numeric strata that have more values than this at their quantiles.
+        seed: With a fold's tags, this decides its sample.
+
+    >>> from eval_toolkit import SourceDisjointKFoldSplitter
+    >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
+    >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
+    >>> [len(fold["train"]) for fold in match_budget(folds)]
+    [3, 3, 3]
+    """
+    seed, by, bins = check_seed(seed), as_names(by), check_bins(bins)
+    strata = check_stratify(stratify)
+    check_bins_apply(strata, bins)
+    n = None if n is None else check_whole("n", n, 1)
+    listed = list(each_fold(folds))
+    smallest: dict[tuple[Hashable, ...], int] = {}
+    for fold in listed:
+        check_parts(fold, "There is no budget to match.")
+        size, group = len(part_of(fold, part)), _group_of(fold, by)
+        if n is not None and size < n:
+            raise SplitError(
+                f"n={n} is more than the {size} rows in part {part!r} of the fold "
+                f"({show_tags(fold.tags)}). Lower n, or leave it out to match the smallest."
+            )
+        smallest[group] = min(size, smallest.get(group, size))
+    matched = []
+    for fold in listed:
+        random = stream(seed_for_tags(seed, fold.tags), f"budget of {part}")
+        sample = _subsample(fold[part], n or smallest[_group_of(fold, by)], strata, bins, random)
+        matched.append(Fold({**fold, part: sample}, fold.tags))
+    return matched

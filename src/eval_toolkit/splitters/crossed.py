@@ -1,0 +1,113 @@
+"""Two splitters at once."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from itertools import product
+from typing import NamedTuple
+
+import attrs
+import numpy as np
+
+from eval_toolkit.columns import Array
+from eval_toolkit.errors import SplitError, show, show_some, warn
+from eval_toolkit.folds import Fold, each_fold, merge_tags, show_tags
+from eval_toolkit.slices import EvalSlice, positions_in
+from eval_toolkit.splitters._options import MAX_FOLDS, check_fold_count
+from eval_toolkit.splitters.base import Splitter, check_data
+
+
+class _Packed(NamedTuple):
+    """A fold at one bit for each row and part, so that all of a splitter's can be held."""
+
+    bits: dict[str, Array]
+    tags: Mapping[str, Hashable]
+
+
+def _pack(splitter: Splitter, data: EvalSlice, times: int) -> list[_Packed]:
+    packed: list[_Packed] = []
+    for fold in each_fold(splitter.iter_folds(data)):
+        if (len(packed) + 1) * times > MAX_FOLDS:
+            raise SplitError(
+                f"Crossing {times:,} folds with more than {len(packed):,} would pass the limit "
+                f"of {MAX_FOLDS:,} folds. Lower k."
+            )
+        bits = {}
+        for name, part in fold.items():
+            positions = positions_in(data, part)
+            if (positions < 0).any():
+                raise SplitError(f"{type(splitter).__name__} yields rows from outside its data.")
+            mask = np.zeros(len(data), dtype=bool)
+            mask[positions] = True
+            bits[name] = np.packbits(mask)
+        packed.append(_Packed(bits, fold.tags))
+    return packed
+
+
+def _cross(first: _Packed, second: _Packed) -> _Packed:
+    if first.bits.keys() != second.bits.keys():
+        raise SplitError(
+            f"Crossed splitters must make the same parts, but one makes {show_some(first.bits)} "
+            f"and the other {show_some(second.bits)}. Add a part afterwards with Fold.refine."
+        )
+    bits = {name: first.bits[name] & second.bits[name] for name in first.bits}
+    return _Packed(bits, merge_tags(first.tags, second.tags, "second_"))
+
+
+def _is_testable(pair: _Packed) -> bool:
+    if not all(bits.any() for name, bits in pair.bits.items() if name != "train"):
+        return False
+    if not pair.bits["train"].any():
+        raise SplitError(
+            f"The crossed fold ({show_tags(pair.tags)}) has no training rows: the two splitters' "
+            "train parts share none. Raise k, or cross columns that are less entangled."
+        )
+    return True
+
+
+def _check_splitter(splitter: Splitter) -> Splitter:
+    if not isinstance(splitter, Splitter):
+        raise SplitError(
+            f"CrossedSplitter takes two Splitter instances, but got {show(splitter)}. "
+            "Wrap one of scikit-learn's in SklearnSplitter(...)."
+        )
+    return splitter
+
+
+@attrs.frozen
+class CrossedSplitter(Splitter):
+    """For each pair of two splitters' folds, train ∩ train and test ∩ test.
+
+    Use it when test rows must be new in two ways: source × time, or drug × protein. Pairs with no
+    test rows are skipped, with one warning. A fold has the tags of both splitters; `second_`
+    prefixes a name that is taken.
+
+    >>> from eval_toolkit import SourceDisjointKFoldSplitter, TimeRatioSplitter
+    >>> data = EvalSlice.from_arrays([[0]] * 8, source=list("aaaabbbb"), t=[0, 1, 2, 3] * 2)
+    >>> by_time = TimeRatioSplitter("t", 0.5, horizon=0)
+    >>> folds = CrossedSplitter(SourceDisjointKFoldSplitter(k=2), by_time).iter_folds(data)
+    >>> sorted((fold["train"].rows.tolist(), fold["test"].rows.tolist()) for fold in folds)
+    [([0, 1], [6, 7]), ([4, 5], [2, 3])]
+    """
+
+    first: Splitter = attrs.field(converter=_check_splitter)
+    second: Splitter = attrs.field(converter=_check_splitter)
+
+    def __attrs_post_init__(self) -> None:
+        count = (self.first._fold_count() or 1) * (self.second._fold_count() or 1)
+        check_fold_count(count, "Crossing these splitters", "Lower k in either.")
+
+    def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
+        check_data(data)
+        firsts = _pack(self.first, data, self.second._fold_count() or 1)
+        pairs = list(product(firsts, _pack(self.second, data, len(firsts))))
+        kept = [pair for pair in pairs if _is_testable(_cross(*pair))]
+        if not kept:
+            raise SplitError("No crossed fold has test rows: the splitters' test parts share none.")
+        if len(kept) < len(pairs):
+            warn(
+                f"{len(pairs) - len(kept):,} of {len(pairs):,} crossed folds have no test rows, "
+                "and are skipped. Lower k to fill more of them."
+            )
+        for pair in kept:
+            bits, tags = _cross(*pair)
+            masks = {name: np.unpackbits(bits[name], count=len(data)).view(bool) for name in bits}
+            yield Fold({name: data.where(mask, name) for name, mask in masks.items()}, tags)

@@ -1,0 +1,131 @@
+"""Splits that train on the past and test on what follows."""
+
+from collections.abc import Hashable, Iterator
+
+import attrs
+
+from eval_toolkit._arguments import check_whole
+from eval_toolkit._times import Duration, Spans, check_label_span, read_duration, read_spans
+from eval_toolkit.columns import Array
+from eval_toolkit.errors import SplitError
+from eval_toolkit.folds import Fold, check_parts
+from eval_toolkit.slices import EvalSlice
+from eval_toolkit.splitters import _options as options
+from eval_toolkit.splitters._allocation import part_sizes, warn_if_far
+from eval_toolkit.splitters._timeline import Timeline
+from eval_toolkit.splitters.base import Splitter, check_data
+
+
+def known_before(spans: Spans, time: float) -> Array:
+    """The rows whose labels end more than the gap before `time`, and that start in the window."""
+    cutoff = time - spans.lengths["gap"]
+    known: Array = spans.end < cutoff
+    if window := spans.lengths.get("window"):
+        known &= spans.start >= cutoff - window - spans.slack
+    return known
+
+
+@attrs.frozen
+class WalkForwardSplitter(Splitter):
+    """Test each of the last `k` of `k + 1` blocks in time, trained on its past. Tag: `fold`.
+
+    Args:
+        time_col: When each row's label starts.
+        k: The number of folds.
+        horizon: How long each label lasts: a number, or for dates a Timedelta or `"7D"`.
+        label_end_col: When each label ends. Give exactly one of this and `horizon`.
+        gap: Training labels end more than this long before the test block.
+        window: Train only on rows that start at most this long before the gap.
+
+    >>> data = EvalSlice.from_arrays([[0]] * 9, t=range(9))
+    >>> for fold in WalkForwardSplitter("t", k=2, horizon=1).iter_folds(data):
+    ...     print(fold["train"].rows, fold["test"].rows)
+    [0 1] [3 4 5]
+    [0 1 2 3 4] [6 7 8]
+    """
+
+    time_col: Hashable = attrs.field(converter=options.check_column)
+    k: int = 5
+    horizon: Duration | None = attrs.field(default=None, kw_only=True)
+    label_end_col: Hashable = attrs.field(default=None, kw_only=True)
+    gap: Duration = attrs.field(default=0, kw_only=True)
+    window: Duration | None = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        options.check_fold_count(check_whole("k", self.k, 1), f"k={self.k}", "Lower k.")
+        check_label_span(self.horizon, self.label_end_col)
+        read_duration("gap", self.gap)
+        if self.window is not None and not read_duration("window", self.window):
+            raise SplitError("window=0 leaves nothing to train on. Pass None for all the past.")
+
+    def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
+        check_data(data)
+        lengths = {"gap": self.gap, "window": self.window or 0}
+        spans = read_spans(data.column, self.time_col, self.horizon, self.label_end_col, **lengths)
+        timeline = Timeline.cut(spans.start, [1] * (self.k + 1), f"k={self.k}", self.time_col)
+        for fold in range(self.k):
+            if not known_before(spans, timeline.first_time(fold + 1)).any():
+                raise SplitError(
+                    f"Purging leaves fold {fold} with no training rows. "
+                    "Shorten the labels or the gap, widen the window, or lower k."
+                )
+        for fold in range(self.k):
+            train = data.where(known_before(spans, timeline.first_time(fold + 1)), "train")
+            test = data.where(timeline.in_block(fold + 1), "test")
+            yield Fold({"train": train, "test": test}, {"fold": fold})
+
+    def _fold_count(self) -> int:
+        return int(self.k)
+
+
+@attrs.frozen
+class TimeRatioSplitter(Splitter):
+    """One split in time: train is oldest, test is newest, other parts lie between. Tag: `ratio`.
+
+    The cuts fall between whole timestamps, nearest to the ratio. Then each part loses the rows
+    whose labels reach the next part, so the earlier parts end up below their shares.
+
+    Args:
+        time_col: When each row's label starts.
+        ratio: The train share, or a mapping such as `{"train": 0.7, "val": 0.1, "test": 0.2}`.
+        horizon: How long each label lasts: a number, or for dates a Timedelta or `"7D"`.
+        label_end_col: When each label ends. Give exactly one of this and `horizon`.
+        gap: A part's labels end more than this long before the next part.
+
+    >>> data = EvalSlice.from_arrays([[0]] * 10, t=range(10))
+    >>> (fold,) = TimeRatioSplitter("t", 0.7, horizon=2).iter_folds(data)
+    >>> fold["train"].rows.tolist(), fold["test"].rows.tolist()
+    ([0, 1, 2, 3, 4], [7, 8, 9])
+    """
+
+    time_col: Hashable = attrs.field(converter=options.check_column)
+    ratio: options.Ratio = attrs.field(default=0.8, converter=options.check_ratio)
+    horizon: Duration | None = attrs.field(default=None, kw_only=True)
+    label_end_col: Hashable = attrs.field(default=None, kw_only=True)
+    gap: Duration = attrs.field(default=0, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        check_label_span(self.horizon, self.label_end_col)
+        read_duration("gap", self.gap)
+
+    def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
+        check_data(data)
+        spans = read_spans(
+            data.column, self.time_col, self.horizon, self.label_end_col, gap=self.gap
+        )
+        given = part_sizes(len(data), self.ratio)
+        names = sorted(given, key=lambda name: (name == "test") - (name == "train"))
+        sizes = {name: given[name] for name in names}
+        request = f"ratio={self.ratio}"
+        timeline = Timeline.cut(spans.start, list(sizes.values()), request, self.time_col)
+        masks = [timeline.in_block(block) for block in range(len(names))]
+        warn_if_far(sizes, [int(mask.sum()) for mask in masks], "timestamps")
+        for block, mask in enumerate(masks[:-1]):
+            mask &= known_before(spans, timeline.first_time(block + 1))
+        parts = {name: data.where(mask, name) for name, mask in zip(names, masks, strict=True)}
+        fold = Fold(parts, {"ratio": options.train_share(self.ratio)})
+        check_parts(fold, "Purging took them all: shorten the labels or the gap.")
+        yield fold
+
+    def _fold_count(self) -> int:
+        return 1

@@ -1,0 +1,81 @@
+"""A scikit-learn splitter as one of ours."""
+
+import copy
+from collections.abc import Hashable, Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+from eval_toolkit._arguments import is_whole
+from eval_toolkit.columns import encode, plain
+from eval_toolkit.errors import SplitError, show
+from eval_toolkit.folds import Fold, check_parts
+from eval_toolkit.slices import EvalSlice
+from eval_toolkit.splitters._options import check_fold_count
+from eval_toolkit.splitters.base import Splitter, check_data
+
+
+def _check_cv(cv: Any) -> Any:
+    if isinstance(cv, type) or not (hasattr(cv, "split") and hasattr(cv, "get_n_splits")):
+        raise SplitError(f"cv={show(cv)} must be a scikit-learn splitter, such as KFold(5).")
+    shuffles = getattr(cv, "shuffle", hasattr(cv, "random_state"))
+    if shuffles and not is_whole(getattr(cv, "random_state", None)):
+        raise SplitError(
+            f"{type(cv).__name__} shuffles without a fixed seed, so its folds would change "
+            "between calls. Give it an integer random_state."
+        )
+    return copy.deepcopy(cv)
+
+
+@attrs.frozen
+class SklearnSplitter(Splitter):
+    """Any scikit-learn splitter as one of ours. Tag: `fold`.
+
+    The folds are scikit-learn's, so they can change with its version.
+
+    Args:
+        cv: The splitter. If it shuffles, it needs an integer `random_state`.
+        groups_col: The column to pass to it as `groups`.
+
+    >>> from sklearn.model_selection import TimeSeriesSplit
+    >>> data = EvalSlice.from_arrays(np.zeros((6, 1)))
+    >>> list(SklearnSplitter(TimeSeriesSplit(2)).iter_folds(data))
+    [Fold(train: 2, test: 2 | fold=0), Fold(train: 4, test: 2 | fold=1)]
+    """
+
+    cv: Any = attrs.field(converter=_check_cv)
+    groups_col: Hashable = attrs.field(default=None, kw_only=True)
+
+    def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
+        check_data(data)
+        name = type(self.cv).__name__
+        if "Stratified" in name:
+            encode(data.y)
+        X = np.empty((len(data), 0)) if data._root.features is None else data.X
+        y = plain(data.y).to_numpy() if data._root.has_label else None
+        groups = None
+        if self.groups_col is not None:
+            groups = encode(data.column(self.groups_col)).sorted().codes
+        try:
+            check_fold_count(self.cv.get_n_splits(X, y, groups), name, "Ask it for fewer.")
+            for number, (train, test) in enumerate(self.cv.split(X, y, groups)):
+                parts = {"train": train, "test": test}
+                fold = Fold(
+                    {k: data.take(np.sort(v), k) for k, v in parts.items()}, {"fold": number}
+                )
+                check_parts(fold, f"Ask {name} for fewer folds.")
+                if np.isin(test, train).any():
+                    raise SplitError(f"{name} puts rows in both train and test of fold {number}.")
+                yield fold
+        except SplitError:
+            raise
+        except ValueError as error:
+            hint = " Pass groups_col=." if groups is None and "groups" in str(error) else ""
+            raise SplitError(f"{name} cannot split this data: {error}{hint}") from error
+
+    def _fold_count(self) -> int | None:
+        try:
+            return int(self.cv.get_n_splits())
+        except (TypeError, ValueError):
+            return None

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from difflib import get_close_matches
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import attrs
@@ -70,7 +71,7 @@ class Coded:
     codes: Array
     values: list[Any]
 
-    @property
+    @cached_property
     def counts(self) -> Array:
         return np.bincount(self.codes, minlength=len(self.values))
 

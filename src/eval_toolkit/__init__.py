@@ -1,0 +1,64 @@
+"""Split data without leaks, score models on the splits, and learn how far to trust the result.
+
+The public API is what this module, `eval_toolkit.plots` and `eval_toolkit.testing` export.
+"""
+
+from eval_toolkit._version import __version__
+from eval_toolkit.errors import EvalToolkitWarning, ScoringError, SplitError
+from eval_toolkit.folds import Fold
+from eval_toolkit.seeds import set_global_seeds, spawn_seeds
+from eval_toolkit.slices import EvalSlice
+from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.budget import match_budget
+from eval_toolkit.splitters.crossed import CrossedSplitter
+from eval_toolkit.splitters.forward import TimeRatioSplitter, WalkForwardSplitter
+from eval_toolkit.splitters.from_sklearn import SklearnSplitter
+from eval_toolkit.splitters.hashing import HashSplitter
+from eval_toolkit.splitters.kfold import KFoldSplitter, StratifiedKFoldSplitter
+from eval_toolkit.splitters.purged import PurgedKFoldSplitter
+from eval_toolkit.splitters.ratio import RandomRatioSplitter, StratifiedRatioSplitter
+from eval_toolkit.splitters.sources import SourceDisjointKFoldSplitter, SourceDisjointRatioSplitter
+from eval_toolkit.splitters.to_sklearn import as_cv
+from eval_toolkit.stats.comparator import Comparison, DistributionComparator
+from eval_toolkit.stats.intervals import Interval, cv_interval, pointwise_interval
+from eval_toolkit.stats.paired import compare_models
+from eval_toolkit.stats.ratios import recommend_ratio
+from eval_toolkit.stats.resplit import ResplitResult, resplit_test
+from eval_toolkit.stats.sources import source_interval, variance_components
+
+__all__ = [
+    "Comparison",
+    "CrossedSplitter",
+    "DistributionComparator",
+    "EvalSlice",
+    "EvalToolkitWarning",
+    "Fold",
+    "HashSplitter",
+    "Interval",
+    "KFoldSplitter",
+    "PurgedKFoldSplitter",
+    "RandomRatioSplitter",
+    "ResplitResult",
+    "ScoringError",
+    "SklearnSplitter",
+    "SourceDisjointKFoldSplitter",
+    "SourceDisjointRatioSplitter",
+    "SplitError",
+    "Splitter",
+    "StratifiedKFoldSplitter",
+    "StratifiedRatioSplitter",
+    "TimeRatioSplitter",
+    "WalkForwardSplitter",
+    "__version__",
+    "as_cv",
+    "compare_models",
+    "cv_interval",
+    "match_budget",
+    "pointwise_interval",
+    "recommend_ratio",
+    "resplit_test",
+    "set_global_seeds",
+    "source_interval",
+    "spawn_seeds",
+    "variance_components",
+]

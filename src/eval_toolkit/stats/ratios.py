@@ -1,0 +1,73 @@
+"""Choosing a train share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eval_toolkit.columns import Array
+from eval_toolkit.errors import SplitError
+from eval_toolkit.stats._tables import groups_of, numbers_in, result_table, select, show_group
+
+_COLUMNS = ["ratio", "estimate", "bias", "spread", "expected_error", "recommended"]
+
+
+def expected_errors(ratios: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
+    """The bias, spread and root mean squared error of one hold-out score at each train share."""
+    shortfall = 1 / ratios - 1
+    centred = shortfall - shortfall.mean()
+    bias = shortfall * (centred @ (means - means[0])) / (centred @ centred)
+    # Re-splitting one data set shows only about r of the variance of sampling a test part.
+    spread = np.sqrt(variances / ratios)
+    return bias, spread, np.hypot(bias, spread)
+
+
+def _rows(key: dict[str, Any], group: pd.DataFrame) -> list[dict[str, Any]]:
+    values = group.groupby("ratio")["value"]
+    counts, sizes = values.count(), values.size()
+    if len(counts) < 2 or counts.min() < 2:
+        raise SplitError(
+            f"The scores{show_group(key)} need at least 2 ratios with at least 2 defined scores "
+            f"each, but have {counts.to_dict()}. Add ratios, or raise n_repeats."
+        )
+    ratios, means = counts.index.to_numpy(), values.mean().to_numpy()
+    bias, spread, error = expected_errors(ratios, means, values.var().to_numpy())
+    columns = (ratios, means, bias, spread, error, np.arange(len(error)) == error.argmin())
+    return [
+        {**key, **dict(zip(_COLUMNS, row, strict=True)), "n_undefined": undefined}
+        for undefined, *row in zip(sizes - counts, *columns, strict=True)
+    ]
+
+
+def recommend_ratio(
+    scores: pd.DataFrame, *, part: str = "test", by: str | Iterable[str] = ()
+) -> pd.DataFrame:
+    """Which train share gives the best estimate of the score of a model fitted on all rows?
+
+    A small train part biases the score, and a small test part makes it noisy. This weighs the two
+    from repeated hold-out scores at several ratios.
+
+    Returns:
+        One row per model, metric, `by` group and ratio: `ratio`, `estimate` (the mean score),
+        `bias, spread, expected_error, recommended` and `n_undefined`.
+
+    >>> values = [0.69, 0.71, 0.77, 0.79, 0.72, 0.86]
+    >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8, 0.9, 0.9], "value": values})
+    >>> recommend_ratio(scores)[["ratio", "expected_error", "recommended"]].round(2)
+       ratio  expected_error  recommended
+    0    0.5            0.10        False
+    1    0.8            0.03         True
+    2    0.9            0.10        False
+    """
+    scores, keys = select(scores, part, by, ["ratio"])
+    if "subset" in scores and scores["subset"].notna().any():
+        raise SplitError(
+            "These scores come from folds inside one side of a split (column 'subset'). "
+            "recommend_ratio takes hold-out scores: score the ratio splitter's own folds."
+        )
+    ratios = numbers_in(scores, "ratio")
+    if not ((ratios > 0) & (ratios < 1)).all():
+        raise SplitError("Column 'ratio' must hold train shares strictly between 0 and 1.")
+    groups = groups_of(scores.assign(ratio=ratios), keys)
+    return result_table([row for key, group in groups for row in _rows(key, group)], keys, _COLUMNS)

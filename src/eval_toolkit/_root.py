@@ -42,12 +42,15 @@ class Root:
             raise missing_column(name, self.frame.columns)
         return column
 
-    def take_features(self, rows: Array) -> Any:
+    def check_features(self) -> None:
         if self.features is None:
             raise SplitError(
                 "The slice has no features. They are never guessed, since a site or ID column "
                 f"would leak: pass feature_cols= from {show_some(self.frame.columns, 40)}."
             )
+
+    def take_features(self, rows: Array) -> Any:
+        self.check_features()
         if isinstance(self.features, pd.DataFrame | pd.Series):
             return self.features.take(rows)
         if isinstance(self.features, list):

@@ -82,7 +82,7 @@ def _parse_distinct(name: Hashable, values: list[Any]) -> Series:
 def read_times(column: Series) -> Series:
     """The column as numbers, timedeltas or datetimes; in UTC if it has a time zone."""
     if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.to_timestamp()
+        column = pd.Series(column.dt.to_timestamp())
     if isinstance(column.dtype, pd.DatetimeTZDtype):
         column = column.dt.tz_convert("UTC")
     elif column.dtype.kind == "f" and "64" not in str(column.dtype) and not column.isna().any():
@@ -90,7 +90,7 @@ def read_times(column: Series) -> Series:
     elif not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "iufmM":
         coded = encode(column, warn_alike=False)
         distinct = _parse_distinct(column.name, coded.values)
-        column = distinct.take(coded.codes).set_axis(column.index).rename(column.name)
+        column = pd.Series(distinct.array.take(coded.codes), column.index, name=column.name)
     unusable = ~np.isfinite(column) if column.dtype.kind == "f" else column.isna()
     refuse_missing(column.name, int(np.count_nonzero(unusable)))
     return column

@@ -21,9 +21,6 @@ if TYPE_CHECKING:
 else:
     Series = pd.Series
 
-# What a score table has after its tags: the contract between scoring and statistics.
-SCORE_COLUMNS = ("model", "part", "metric", "value", "n_train", "n_scored", "fit_seconds", "note")
-
 
 class MissingColumnError(SplitError):
     """Carries the name, so that scikit-learn's `groups` can stand in for the column."""

@@ -234,8 +234,7 @@ def each_fold(folds: Iterable[Fold] | Fold) -> Iterator[Fold]:
 
 def stacked(fold: Fold, column: Hashable) -> Series:
     """A column over all parts, one after another. The parts may have different roots."""
-    parts = [part for part in fold.values() if len(part)] or list(fold.values())
-    return pd.concat([part.column(column) for part in parts])
+    return pd.concat([part.column(column) for part in fold.values()])
 
 
 def stacked_labels(fold: Fold) -> Series | None:

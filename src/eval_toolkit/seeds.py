@@ -37,7 +37,8 @@ def stream(seed: int, purpose: str, repeat: int = 0) -> np.random.RandomState:
 
 def seed_for_tags(seed: int, tags: Mapping[str, Hashable]) -> int:
     """A fold's own seed, which does not depend on the folds around it."""
-    return _digest(stable_text((seed, *sorted(tags.items()))))
+    # 31 bits, since some frameworks keep a seed in a signed 32-bit integer.
+    return _digest(stable_text((seed, *sorted(tags.items())))) >> 1
 
 
 def spawn_seeds(seed: int | None, n: int) -> list[int]:

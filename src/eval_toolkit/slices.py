@@ -202,4 +202,6 @@ def positions_in(data: EvalSlice, part: EvalSlice) -> Array:
     """Where each row of `part` lies within `data`, whose rows are distinct; -1 if outside it."""
     if part._root is not data._root:
         return np.full(len(part), -1)
-    return part.rows.copy() if data._rows is None else pd.Index(data._rows).get_indexer(part.rows)
+    if data._rows is None:
+        return part.rows.copy()
+    return pd.Index(data._rows).get_indexer(pd.Index(part.rows))

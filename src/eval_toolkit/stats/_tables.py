@@ -1,29 +1,20 @@
 """Reading score tables, ours or the user's, and refusing those that would mislead."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eval_toolkit._arguments import as_names
-from eval_toolkit._values import native
-from eval_toolkit.columns import SCORE_COLUMNS, Array, encode, missing_column
-from eval_toolkit.errors import SplitError, show, show_some, warn
+from eval_toolkit._tables import SCORE_COLUMNS, groups_of, read_table, show_group
+from eval_toolkit.columns import Array, encode
+from eval_toolkit.errors import SplitError, show_some, warn
 
 
 def check_table(scores: pd.DataFrame, needed: Iterable[str]) -> pd.DataFrame:
     """The table under a default index, with `value` as floats."""
-    if not isinstance(scores, pd.DataFrame) or scores.empty or scores.columns.has_duplicates:
-        raise SplitError(
-            "scores must be a pandas DataFrame with rows and distinct column names, "
-            "such as CVScorer.score returns."
-        )
-    named = [name for name in scores.index.names if name is not None and name not in scores]
-    scores = (scores.reset_index(named) if named else scores).reset_index(drop=True)
-    for name in ["value", *needed]:
-        if name not in scores:
-            raise missing_column(name, scores.columns)
+    scores = read_table("scores", scores, ["value", *needed])
     values = numbers_in(scores, "value")
     if infinite := int(np.isinf(values).sum()):
         raise SplitError(f"Column 'value' has {infinite} infinite score(s). Set them to NaN.")
@@ -38,21 +29,7 @@ def numbers_in(scores: pd.DataFrame, name: str) -> Array:
 
 
 def tag_columns(scores: pd.DataFrame) -> list[str]:
-    # pandas reads the row numbers of a CSV file back as "Unnamed: 0".
-    return [c for c in scores if c not in SCORE_COLUMNS and not str(c).startswith("Unnamed: ")]
-
-
-def show_group(key: dict[str, Any]) -> str:
-    return " of " + ", ".join(f"{k}={show(native(v))}" for k, v in key.items()) if key else ""
-
-
-def groups_of(scores: pd.DataFrame, by: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
-    if not by:
-        yield {}, scores
-        return
-    numbers = scores.groupby(by, sort=False, dropna=False, observed=True).ngroup()
-    for _, group in scores.groupby(numbers.to_numpy(), sort=False):
-        yield {name: group[name].iloc[0] for name in by}, group
+    return [name for name in scores.columns if name not in SCORE_COLUMNS]
 
 
 def refuse_pooling(scores: pd.DataFrame, by: list[str], columns: Iterable[str]) -> None:
@@ -140,7 +117,7 @@ def summarise(
 
 def held_out_columns(scores: pd.DataFrame) -> list[str]:
     """The tags that show the test parts to be held-out sources."""
-    names = [c for c in scores if str(c) == "held_out" or str(c).endswith("_held_out")]
+    names = [c for c in scores.columns if str(c) == "held_out" or str(c).endswith("_held_out")]
     return [c for c in names if not f"_{c}".endswith("_n_held_out") and scores[c].notna().any()]
 
 

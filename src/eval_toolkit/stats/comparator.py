@@ -9,17 +9,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from eval_toolkit._arguments import as_names, check_choice, check_margin, check_probability
+from eval_toolkit._tables import groups_of, show_group
 from eval_toolkit.columns import Array
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.stats import _two_sample as two_sample
 from eval_toolkit.stats._samples import merge_ties, read_sample
 from eval_toolkit.stats._tables import (
     check_table,
-    groups_of,
     refuse_duplicates,
     refuse_pooling,
     result_table,
-    show_group,
 )
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit._arguments import check_margin, check_probability
+from eval_toolkit._tables import group_numbers, show_group
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.stats._samples import corrected_t, differences, merge_ties
 from eval_toolkit.stats._tables import (
@@ -14,7 +15,6 @@ from eval_toolkit.stats._tables import (
     numbers_in,
     overlap,
     select,
-    show_group,
     source_means,
     summarise,
     tag_columns,
@@ -26,7 +26,7 @@ def _pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
     if not (tags := tag_columns(scores)):
         raise SplitError("Nothing says which scores share a fold. Add a column such as 'fold'.")
     on = [*tags, *(["metric"] if "metric" in scores else [])]
-    fold = scores.groupby(on, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    fold = group_numbers(scores, on)
     is_a = scores["model"].isin([a]).to_numpy()
     n_a, n_b = (np.bincount(fold[side], minlength=fold.max() + 1) for side in (is_a, ~is_a))
     if (unpaired := ((n_a != 1) | (n_b != 1))[fold]).any():

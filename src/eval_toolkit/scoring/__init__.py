@@ -1,0 +1,1 @@
+"""Fitting models on folds, and turning their predictions into score tables."""

@@ -1,0 +1,80 @@
+"""Collecting warnings wherever a job runs, to raise each once where the user is."""
+
+import functools
+import sys
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
+
+from eval_toolkit.errors import EvalToolkitWarning, warn
+
+
+class Caught(NamedTuple):
+    message: str
+    category: type[Warning]
+    filename: str
+    lineno: int
+    module: str
+
+
+@functools.cache
+def _module_of(filename: str) -> str:
+    """Filters match on the name of the module, which `showwarning` is not told."""
+    for name, module in sys.modules.copy().items():
+        if getattr(module, "__dict__", {}).get("__file__") == filename:
+            return name
+    return filename
+
+
+# The warnings module has one state for the whole process, and jobs may run in several threads.
+# So the first job in takes it over, the last one out restores it, and each collects its own.
+_lock = threading.Lock()
+_takeover = ExitStack()
+_collecting: dict[int, list[dict[Caught, None]]] = {}
+
+
+def _take_over() -> None:
+    _takeover.enter_context(warnings.catch_warnings(action="always"))
+    original = warnings.showwarning
+
+    def show(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
+        if nested := _collecting.get(threading.get_ident()):
+            nested[-1][Caught(str(message), category, filename, lineno, _module_of(filename))] = (
+                None
+            )
+        else:
+            original(message, category, filename, lineno, *rest)
+
+    warnings.showwarning = show  # type: ignore[assignment]
+
+
+@contextmanager
+def capture() -> Iterator[dict[Caught, None]]:
+    caught: dict[Caught, None] = {}
+    thread = threading.get_ident()
+    with _lock:
+        if not _collecting:
+            _take_over()
+        _collecting.setdefault(thread, []).append(caught)
+    try:
+        yield caught
+    finally:
+        with _lock:
+            _collecting[thread].pop()
+            if not _collecting[thread]:
+                del _collecting[thread]
+            if not _collecting:
+                _takeover.close()
+
+
+def replay(caught: Iterable[Caught]) -> None:
+    for one in {(one.message, one.category): one for one in caught}.values():
+        if one.category is EvalToolkitWarning:
+            warn(one.message)
+        else:
+            # Built this way because some categories have constructors that take other arguments.
+            warning = one.category.__new__(one.category, one.message)
+            plain = one.category.__str__ is Warning.__str__
+            warnings.warn_explicit(warning if plain else UserWarning(one.message), *one[1:])

@@ -4,8 +4,14 @@ The public API is what this module, `eval_toolkit.plots` and `eval_toolkit.testi
 """
 
 from eval_toolkit._version import __version__
+from eval_toolkit.audit import audit_folds
+from eval_toolkit.describe import describe_folds
 from eval_toolkit.errors import EvalToolkitWarning, ScoringError, SplitError
 from eval_toolkit.folds import Fold
+from eval_toolkit.manifest import fold_assignments, load_folds, save_folds
+from eval_toolkit.scoring.metrics import Metric
+from eval_toolkit.scoring.predictions import score_predictions
+from eval_toolkit.scoring.scorer import CVScorer
 from eval_toolkit.seeds import set_global_seeds, spawn_seeds
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters.base import Splitter
@@ -27,6 +33,7 @@ from eval_toolkit.stats.resplit import ResplitResult, resplit_test
 from eval_toolkit.stats.sources import source_interval, variance_components
 
 __all__ = [
+    "CVScorer",
     "Comparison",
     "CrossedSplitter",
     "DistributionComparator",
@@ -36,6 +43,7 @@ __all__ = [
     "HashSplitter",
     "Interval",
     "KFoldSplitter",
+    "Metric",
     "PurgedKFoldSplitter",
     "RandomRatioSplitter",
     "ResplitResult",
@@ -51,12 +59,18 @@ __all__ = [
     "WalkForwardSplitter",
     "__version__",
     "as_cv",
+    "audit_folds",
     "compare_models",
     "cv_interval",
+    "describe_folds",
+    "fold_assignments",
+    "load_folds",
     "match_budget",
     "pointwise_interval",
     "recommend_ratio",
     "resplit_test",
+    "save_folds",
+    "score_predictions",
     "set_global_seeds",
     "source_interval",
     "spawn_seeds",

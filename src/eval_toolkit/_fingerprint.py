@@ -1,0 +1,60 @@
+"""Digests of rows' content that do not depend on dtypes, time zones or library versions."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from eval_toolkit._values import stable_text
+from eval_toolkit.columns import Array, Series, plain
+from eval_toolkit.slices import EvalSlice
+
+
+def _number_bytes(values: Array) -> bytes:
+    # Adding zero turns -0.0 into 0.0.
+    return np.asarray(values.astype(float) + 0.0, dtype="<f8").tobytes()
+
+
+def column_digest(column: Series) -> str:
+    missing = column.isna().to_numpy()
+    values = plain(column[~missing])
+    if not len(values):
+        content = b""
+    elif values.dtype.kind in "biuf" and np.abs(values.to_numpy(dtype=float)).max() < 2**53:
+        content = _number_bytes(values.to_numpy())
+    elif values.dtype.kind in "mM":
+        content = np.asarray(values.values).astype(f"<{values.dtype.kind}8[us]").tobytes()
+    else:
+        content = "\n".join(map(stable_text, values)).encode()
+    return hashlib.sha256(missing.tobytes() + content).hexdigest()
+
+
+def feature_rows(data: EvalSlice) -> Series:
+    """A value for each row that is equal exactly when the rows' features are."""
+    X = data.X
+    if sparse.issparse(X):
+        X = X.tocsr()
+        X.sum_duplicates()
+        X.eliminate_zeros()
+        cuts = X.indptr[1:-1]
+        pairs = zip(np.split(X.indices, cuts), np.split(X.data, cuts), strict=True)
+        rows = [_number_bytes(columns) + _number_bytes(values) for columns, values in pairs]
+    elif isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
+        rows = [_number_bytes(np.where(row != row, np.nan, row)) for row in X]
+    else:
+        items = X.itertuples(index=False, name=None) if isinstance(X, pd.DataFrame) else X
+        rows = [stable_text(item).encode() for item in items]
+    return pd.Series([hashlib.sha256(row).hexdigest() for row in rows[: len(data)]], dtype=object)
+
+
+def content_columns(data: EvalSlice) -> dict[str, Series]:
+    """All that the rows hold, by name: the columns, and features that are not among them."""
+    columns = {stable_text(name): column for name, column in data.df.items()}
+    features = data._root.features
+    in_frame = isinstance(features, pd.DataFrame) or (
+        isinstance(features, pd.Series) and features.name in data._root.frame.columns
+    )
+    if features is not None and not in_frame:
+        columns["X"] = feature_rows(data)
+    return columns

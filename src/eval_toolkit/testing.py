@@ -1,0 +1,163 @@
+"""A contract test for splitters, yours and ours."""
+
+import pickle
+import random
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._fingerprint import column_digest, content_columns
+from eval_toolkit._root import Root
+from eval_toolkit.columns import MissingColumnError
+from eval_toolkit.errors import EvalToolkitWarning, SplitError
+from eval_toolkit.folds import Fold
+from eval_toolkit.seeds import stream
+from eval_toolkit.slices import EvalSlice, check_distinct_rows, check_slice, positions_in, slice_of
+from eval_toolkit.splitters.base import Splitter
+
+__all__ = ["check_splitter"]
+
+
+def _require(promise: str, holds: object, evidence: str) -> None:
+    if not holds:
+        raise AssertionError(f"The splitter breaks the promise of {promise}: {evidence}.")
+
+
+@contextmanager
+def _surviving(promise: str, situation: str) -> Iterator[None]:
+    try:
+        yield
+    except AssertionError:
+        raise
+    except Exception as error:
+        _require(promise, False, f"{situation}, it raised {error!r}")
+
+
+def _rebuilt(data: EvalSlice, index: Any = None, copies: int = 1) -> EvalSlice:
+    """The same rows in a root of their own, after `copies - 1` copies that are not in the slice."""
+    rows, old = np.tile(data.rows, copies), data._root
+    frame = old.frame.take(rows)
+    features: Any = None if old.features is None else old.take_features(rows)
+    if index is not None:
+        frame = frame.set_axis(index)
+        features = features.set_axis(index) if hasattr(features, "set_axis") else features
+    kept = np.arange(len(rows) - len(data), len(rows))
+    return slice_of(Root(frame, old.label_col, features), kept, data.name)
+
+
+def _outline(folds: Iterable[Any], data: EvalSlice) -> list[Any]:
+    """Folds as plain values: their tags, and their parts' positions within `data`."""
+    listed = list(folds)
+    _require("yielding folds", listed, "it yielded none")
+    _require("yielding folds", all(isinstance(f, Fold) for f in listed), "some are not a Fold")
+    return [
+        (dict(fold.tags), {name: positions_in(data, part).tolist() for name, part in fold.items()})
+        for fold in listed
+    ]
+
+
+def _check_parts(outline: list[Any]) -> None:
+    for tags, parts in outline:
+        rows = [row for part in parts.values() for row in part]
+        _require("train and test parts", {"train", "test"} <= set(parts), f"it made {list(parts)}")
+        _require("non-empty parts", all(parts.values()), f"fold {tags} has an empty one")
+        _require("parts taken from the data", min(rows) >= 0, "use data.take or data.where")
+        _require("disjoint parts", len(set(rows)) == len(rows), f"fold {tags} repeats a row")
+        in_order = all(part == sorted(part) for part in parts.values())
+        _require("rows in the parent's order", in_order, "sort the positions")
+    distinct = {frozenset(tags.items()) for tags, _ in outline}
+    _require("distinct tags", len(distinct) == len(outline), "two folds have the same tags")
+
+
+def _content(data: EvalSlice) -> list[Any]:
+    digests = {name: column_digest(column) for name, column in content_columns(data).items()}
+    return [digests, data.df.index.tolist(), data.rows.tolist()]
+
+
+def _global_state() -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state()))
+
+
+def _seed_globals(seed: int) -> None:
+    random.seed(seed)
+    np.random.seed(seed)
+
+
+def _check(splitter: Splitter, given: EvalSlice) -> None:
+    def run(data: EvalSlice, subject: Splitter = splitter) -> list[Any]:
+        return _outline(subject.iter_folds(data), data)
+
+    data = _rebuilt(given)
+    _seed_globals(20_250_101)
+    content, state = _content(data), _global_state()
+    first = run(data)
+    _require("untouched input", _content(data) == content, "the data changed")
+    _require("untouched global random state", _global_state() == state, "use your own seed")
+    _check_parts(first)
+
+    _seed_globals(20_250_102)
+    with _surviving("repeatability", "called again"):
+        _require("repeatability", run(data) == first, "a second call gave other folds")
+        pairs = list(zip_longest(splitter.iter_folds(data), splitter.iter_folds(data)))
+        same = all(a == b for a, b in pairs) and _outline((a for a, _ in pairs), data) == first
+        _require("repeatability", same, "two interleaved iterations disturb each other")
+
+    n, promise = len(data), "independence of the index"
+    indexes = {
+        "default": pd.RangeIndex(n),
+        "shuffled": pd.Index(stream(0, "index").permutation(n)),
+        "duplicated": pd.Index([0] * n),
+        "text": pd.Index([f"row {n - i}" for i in range(n)]),
+    }
+    for kind, index in indexes.items():
+        with _surviving(promise, f"under a {kind} index"):
+            _require(promise, run(_rebuilt(given, index)) == first, f"a {kind} index changes folds")
+
+    promise = "positions that count within the slice"
+    with _surviving(promise, "on a part of a larger frame"):
+        same = run(_rebuilt(given, copies=2)) == first
+        _require(promise, same, "a part of a larger frame gets other folds")
+
+    with _surviving("pickling", "when pickled"):
+        same = run(data, pickle.loads(pickle.dumps(splitter))) == first
+        _require("pickling", same, "a pickled copy gives other folds")
+
+
+def check_splitter(splitter: Splitter, data: EvalSlice | None = None) -> None:
+    """Raise `AssertionError`, naming the promise that a splitter breaks.
+
+    The promises are: train and test parts that are non-empty, disjoint, taken from the data and in
+    its order; distinct tags; untouched input and global random state; repeatability; independence
+    of the index; positions that count within the slice; and pickling.
+
+    Args:
+        splitter: The splitter to check.
+        data: Data that it can split. Needed if it names columns; the default has only numeric
+            features and a binary label.
+
+    >>> from eval_toolkit import KFoldSplitter
+    >>> check_splitter(KFoldSplitter())
+    """
+    _require("being a Splitter", isinstance(splitter, Splitter), "pass an instance of a subclass")
+    given = data
+    if given is None:
+        given = EvalSlice.from_arrays(stream(0, "features").randn(120, 3), [0, 1, 1] * 40)
+    check_distinct_rows(check_slice(given))
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with warnings.catch_warnings(action="ignore", category=EvalToolkitWarning):
+            _check(splitter, given)
+    except (MissingColumnError, KeyError) as error:
+        if data is not None:
+            raise
+        raise SplitError(
+            f"The splitter names a column, so pass data= that has it. {error}"
+        ) from error
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)

@@ -1,0 +1,181 @@
+"""The fold diagram."""
+
+from collections.abc import Hashable, Iterable
+from itertools import cycle, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.patches import Patch
+
+from eval_toolkit._times import read_times
+from eval_toolkit.columns import Array, encode, factorize
+from eval_toolkit.errors import SplitError
+from eval_toolkit.folds import Fold, each_fold
+from eval_toolkit.plots import _style as style
+from eval_toolkit.slices import EvalSlice, slice_of
+
+MAX_FOLDS = 200
+MAX_MAP_LINES = 4_000
+_WIDTH = 600
+_COLOURS = {"train": style.BLUE, "val": style.GREEN, "test": style.ORANGE}
+_UNUSED = "purged or unused"
+
+
+class _Layout(NamedTuple):
+    """Where each of `rows` is drawn within a fold's band, and how the x axis is labelled."""
+
+    rows: Array
+    line: Array
+    column: Array
+    lines: list[str]
+    ticks: dict[float, str]
+    label: str
+
+
+def _time_ticks(times: "pd.Index[Any]", width: int) -> dict[float, str]:
+    at = np.unique(np.linspace(0, len(times) - 1, 5).astype(int))
+    shown = times[at]
+    if isinstance(shown, pd.DatetimeIndex):
+        daily = shown.normalize().is_unique
+        shown = shown.strftime("%Y-%m-%d" if daily else "%Y-%m-%d\n%H:%M:%S")
+    return {(i + 0.5) * width / len(times): str(t) for i, t in zip(at, shown, strict=True)}
+
+
+def _layout(data: EvalSlice, source_col: Hashable, time_col: Hashable) -> _Layout:
+    n, width = len(data), min(len(data), _WIDTH)
+    one_line, across = np.zeros(n, dtype=np.intp), np.arange(n) * width // n
+    sources = None if source_col is None else encode(data.column(source_col)).sorted()
+    if time_col is not None:
+        rank, times = pd.factorize(read_times(data.column(time_col)), sort=True)
+        width = min(len(times), _WIDTH)
+        label = style.short(time_col)
+        if sources is not None:
+            names = [style.short(name, 16) for name in sources.values]
+            column = rank * width // len(times)
+            return _Layout(
+                data.rows, sources.codes, column, names, _time_ticks(times, width), label
+            )
+        order = np.argsort(rank, kind="stable")
+        ticks = _time_ticks(times[rank[order]], min(n, _WIDTH))
+        return _Layout(data.rows[order], one_line, across, [""], ticks, f"rows by {label}")
+    if sources is not None:
+        middles = (sources.counts.cumsum() - sources.counts / 2) * width / n
+        ticks, last = {}, -np.inf
+        for middle, name in zip(middles, sources.values, strict=True):
+            if middle - last > width / 35:
+                ticks[middle], last = style.short(name, 20), middle
+        order = np.argsort(sources.codes, kind="stable")
+        label = f"rows by {style.short(source_col)}"
+        return _Layout(data.rows[order], one_line, across, [""], ticks, label)
+    return _Layout(data.rows, one_line, across, [""], _time_ticks(pd.RangeIndex(n), width), "row")
+
+
+def _band(fold: Fold, layout: _Layout, names: list[str], n_root: int) -> Array:
+    """The number in `names` of the part at each cell; one past them where there is no row."""
+    part_of_row = np.full(n_root, names.index(_UNUSED), dtype=np.int16)
+    for name, part in fold.items():
+        part_of_row[part.rows] = names.index(name)
+    parts = part_of_row[layout.rows]
+    band = np.full((len(layout.lines), layout.column.max() + 1), len(names))
+    band[layout.line, layout.column] = parts
+    # A cell shows one of its rows, so a tiny part could vanish.
+    for lost in np.setdiff1d(np.flatnonzero(np.bincount(parts)), band):
+        first = (parts == lost).argmax()
+        band[layout.line[first], layout.column[first]] = lost
+    return band
+
+
+def _fold_labels(folds: list[Fold]) -> list[str]:
+    """The tags that differ between the folds; a held-out source stands for its fold number."""
+    tags = pd.DataFrame([dict(fold.tags) for fold in folds], dtype=object)
+    hidden = ("fold", "n_held_out") if "held_out" in tags else ()
+    names = [c for c in tags.columns if tags[c].nunique(dropna=False) > 1 and c not in hidden]
+    return [
+        style.short(
+            ", ".join(
+                ("" if name == "held_out" else f"{name} ") + str(fold.tags[name])
+                for name in names
+                if name in fold.tags
+            )
+        )
+        for fold in folds
+    ]
+
+
+def _rows_to_draw(folds: list[Fold], columns: Iterable[Hashable]) -> EvalSlice:
+    root, *others = {part._root for fold in folds for part in fold.values()}
+    if others:
+        raise SplitError("plot_folds needs folds that were all made from one EvalSlice.")
+    data = slice_of(root, None, "data")
+    for name in columns:
+        if name is not None:
+            column = data.column(name)
+            blank = column.isna() if column.dtype.kind != "O" else factorize(column).codes < 0
+            data = data.where(~np.asarray(blank))
+    return data
+
+
+def plot_folds(
+    folds: Iterable[Fold],
+    ax: Axes | None = None,
+    *,
+    source_col: Hashable = None,
+    time_col: Hashable = None,
+) -> Axes:
+    """Draw which rows are train, val, test or purged, in one band for each fold.
+
+    All rows of the root frame are drawn; above 600, an evenly spaced sample of them. At most 200
+    folds fit.
+
+    Args:
+        folds: Folds made from one slice.
+        ax: Where to draw.
+        source_col: Order the rows by source.
+        time_col: Order the rows by time. With both, each band is a source × time map.
+
+    >>> from eval_toolkit import PurgedKFoldSplitter
+    >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
+    >>> ax = plot_folds(PurgedKFoldSplitter("t", horizon=2).iter_folds(data), time_col="t")
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['train', 'test', 'purged or unused']
+    """
+    listed = list(islice(each_fold(folds), MAX_FOLDS + 1))
+    if len(listed) > MAX_FOLDS:
+        raise SplitError(f"plot_folds has a limit of {MAX_FOLDS} folds. Pass a few of them.")
+    data = _rows_to_draw(listed, (source_col, time_col))
+    layout = _layout(data, source_col, time_col)
+    lines = len(layout.lines)
+    if len(listed) * lines > MAX_MAP_LINES:
+        raise SplitError(
+            f"{len(listed)} folds × {lines:,} sources is above the limit of {MAX_MAP_LINES:,} "
+            "lines in a map. Pass fewer folds, or only one of source_col and time_col."
+        )
+    names = [*dict.fromkeys(name for fold in listed for name in fold), _UNUSED]
+    spare = cycle((style.PURPLE, style.SKY, style.RED))
+    colours = [_COLOURS.get(name) or next(spare) for name in names[:-1]] + [style.GREY, "white"]
+    rgb = np.array([to_rgb(colour) for colour in colours])
+    ax = style.axes(ax, style.height_for(len(listed) * min(lines, 3)))
+    drawn: set[int] = set()
+    for number, fold in enumerate(listed):
+        band = _band(fold, layout, names, len(data._root))
+        drawn.update(np.unique(band).tolist())
+        extent = (0, band.shape[1], number + 0.42, number - 0.42)
+        ax.imshow(rgb[band], extent=extent, aspect="auto", interpolation="nearest")
+        for line, name in enumerate(layout.lines if 1 < lines <= 4 else ()):
+            y = number - 0.42 + 0.84 * (line + 0.5) / lines
+            ax.text(band.shape[1] * 1.005, y, name, va="center", fontsize=7, **style.LITERAL)
+    ax.set_ylim(len(listed) - 0.5, -0.5)
+    style.label_rows(ax, range(len(listed)), _fold_labels(listed))
+    crowded = len(layout.ticks) > 5 or max(map(len, layout.ticks.values())) > 19
+    turned: dict[str, Any] = (
+        {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
+    )
+    ax.set_xticks(list(layout.ticks), layout.ticks.values(), fontsize=8, **turned, **style.LITERAL)
+    within = f" (each band has a line for each {style.short(source_col)})" if lines > 4 else ""
+    ax.set_xlabel(layout.label + within, **style.LITERAL)
+    entries = [(i, name) for i, name in enumerate(names) if i in drawn]
+    style.legend(ax, [(Patch(color=colours[i]), style.short(name)) for i, name in entries])
+    return ax

@@ -1,0 +1,83 @@
+"""Plots over train shares."""
+
+from itertools import cycle
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from eval_toolkit._tables import groups_of, read_table
+from eval_toolkit.errors import SplitError
+from eval_toolkit.plots import _style as style
+from eval_toolkit.stats.ratios import recommend_ratio
+
+_X_LABEL = "train / test"
+
+
+def _ratio_label(ratio: float) -> str:
+    return f"{100 * ratio:.4g}/{100 - 100 * ratio:.4g}"
+
+
+def plot_ratio_sweep(verdicts: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the share of similar splits at each ratio, as one line for each model and metric.
+
+    Args:
+        verdicts: From `DistributionComparator.compare_groups`, with `ratio` in `by`.
+        ax: Where to draw.
+
+    >>> verdicts = pd.DataFrame({"ratio": [0.5, 0.5, 0.9, 0.9], "similar": [1, 1, 1, 0]})
+    >>> plot_ratio_sweep(verdicts).lines[0].get_ydata().tolist()
+    [100.0, 50.0]
+    """
+    table = read_table("verdicts", verdicts, ["ratio", "similar"])
+    table = table.assign(
+        similar=table["similar"].astype("Float64").to_numpy(float, na_value=np.nan)
+    )
+    if table["similar"].isna().all():
+        raise SplitError("'similar' is missing everywhere: no test could reject. Use more folds.")
+    ax, entries = style.axes(ax), []
+    keys = [name for name in ("model", "metric") if name in table]
+    looks = zip(cycle(style.PALETTE), cycle("os^Dv"), cycle(["-", "--", ":", "-."]))
+    for (key, group), (colour, marker, dashes) in zip(groups_of(table, keys), looks, strict=False):
+        share = 100 * group.groupby("ratio")["similar"].mean()
+        (line,) = ax.plot(share.index, share.to_numpy(), color=colour, marker=marker, ls=dashes)
+        entries.append((line, ", ".join(style.short(value, 24) for value in key.values())))
+    ratios = sorted(table["ratio"].unique())
+    ax.set_xticks(ratios, list(map(_ratio_label, ratios)))
+    ax.set(xlabel=_X_LABEL, ylabel="similar splits (%)", ylim=(0, 104))
+    if keys:
+        style.legend(ax, entries)
+    return ax
+
+
+def plot_ratio_error(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Draw the bias, spread and expected error at each ratio, and mark the recommended one.
+
+    Args:
+        table: From `recommend_ratio`, or the scores that it takes, for one model and metric.
+        ax: Where to draw.
+
+    >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8], "value": [0.69, 0.71, 0.77, 0.79]})
+    >>> plot_ratio_error(scores).get_legend().get_texts()[-1].get_text()
+    'recommended: 80/20'
+    """
+    table = read_table("table", table, ["ratio"])
+    table = (table if "expected_error" in table else recommend_ratio(table)).sort_values("ratio")
+    style.only(table, "model")
+    metric = style.only(table, "metric", "score")
+    if table["ratio"].duplicated().any():
+        raise SplitError("The table has several groups for each ratio. Select one.")
+    ax, entries = style.axes(ax), []
+    for column, label, colour, look in (
+        ("bias", "size of bias", style.ORANGE, "s--"),
+        ("spread", "spread", style.GREEN, "^:"),
+        ("expected_error", "expected error", style.BLUE, "o-"),
+    ):
+        entries.append((ax.plot(table["ratio"], table[column].abs(), look, color=colour)[0], label))
+    best = table.loc[table["recommended"], "ratio"].iloc[0]
+    mark = ax.axvline(best, color=style.GREY, linewidth=8, zorder=0)
+    ax.set_xticks(table["ratio"], list(map(_ratio_label, table["ratio"])))
+    ax.set(xlabel=_X_LABEL, ylim=(0, None))
+    ax.set_ylabel(f"error of one hold-out {metric}", **style.LITERAL)
+    style.legend(ax, [*entries, (mark, f"recommended: {_ratio_label(best)}")])
+    return ax

@@ -1,0 +1,109 @@
+"""Plots of single scores, as dots."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from eval_toolkit._tables import groups_of
+from eval_toolkit.columns import Array
+from eval_toolkit.errors import SplitError
+from eval_toolkit.plots import _style as style
+from eval_toolkit.stats._tables import check_table, select
+from eval_toolkit.stats.sources import source_interval
+
+MAX_GROUPS = 2_000
+
+
+def _samples(scores: pd.DataFrame, column: str) -> list[tuple[str, Array]]:
+    if (count := scores[column].nunique()) > MAX_GROUPS:
+        raise SplitError(
+            f"{column!r} has {count:,} values, above the plot's limit of {MAX_GROUPS:,}. Pass some."
+        )
+    groups = groups_of(scores, [column])
+    return [(style.short(key[column]), rows["value"].dropna().to_numpy()) for key, rows in groups]
+
+
+def _draw_rows(ax: Axes, samples: Sequence[tuple[str, Array]]) -> tuple[Artist, Artist]:
+    """One row of dots for each sample, fanned out so that ties show, and a bar at its mean."""
+    values = [sample for _, sample in samples]
+    rows = [row + np.linspace(-0.3, 0.3, len(v) + 2)[1:-1] for row, v in enumerate(values)]
+    dots = ax.scatter(
+        np.concatenate(values), np.concatenate(rows), s=14, color=style.BLUE, zorder=3
+    )
+    means = [sample.mean() if len(sample) else np.nan for sample in values]
+    (bars,) = ax.plot(means, range(len(means)), "|", color="black", markersize=10, zorder=4)
+    ax.set_ylim(len(samples) - 0.5, -0.5)
+    labels = [name if len(sample) else f"{name} (undefined)" for name, sample in samples]
+    style.label_rows(ax, range(len(samples)), labels)
+    ax.grid(axis="y", color=style.GREY, linewidth=0.4)
+    ax.tick_params(labeltop=len(samples) > 60)
+    return dots, bars
+
+
+def plot_sources(
+    scores: pd.DataFrame,
+    ax: Axes | None = None,
+    *,
+    source: str = "held_out",
+    part: str = "test",
+    level: float = 0.95,
+) -> Axes:
+    """Draw each held-out source with its seeds as dots, over the intervals of `source_interval`.
+
+    Args:
+        scores: A score table for one model and metric.
+        ax: Where to draw.
+        source: The column of sources.
+        part: The part whose scores to draw.
+        level: The confidence level.
+
+    >>> scores = pd.DataFrame({"held_out": list("aabbcc"), "value": [0.7, 0.7, 0.9, 0.8, 0.6, 0.5]})
+    >>> [label.get_text() for label in plot_sources(scores).get_yticklabels()]
+    ['b', 'a', 'c']
+    """
+    scores, _ = select(scores, part, (), [source])
+    style.only(scores, "model")
+    metric = style.only(scores, "metric", "score")
+    samples = _samples(scores, source)
+    samples.sort(key=lambda sample: -sample[1].mean() if len(sample[1]) else np.inf)
+    found = source_interval(scores, source=source, part=part, level=level).iloc[0]
+    ax = style.axes(ax, style.height_for(len(samples)) + 0.4)
+    entries = list(zip(_draw_rows(ax, samples), ("one score", "source mean"), strict=True))
+    for low, high, alpha, label in (
+        ("low", "high", 0.5, "average over sources"),
+        ("prediction_low", "prediction_high", 0.17, "one new source"),
+    ):
+        if not np.isnan(found[low]):
+            band = ax.axvspan(found[low], found[high], color=style.ORANGE, alpha=alpha, linewidth=0)
+            entries.append((band, f"{label} ({100 * level:g}% interval)"))
+    ax.axvline(found["estimate"], color=style.RED, linewidth=1)
+    ax.set_xlabel(metric, **style.LITERAL)
+    style.legend(ax, entries)
+    return ax
+
+
+def plot_distributions(
+    scores: pd.DataFrame, between: str = "subset", ax: Axes | None = None
+) -> Axes:
+    """Draw the samples of scores behind a comparison, one row for each value of `between`.
+
+    Args:
+        scores: The rows of a score table that were compared, for one metric.
+        between: The column that tells the samples apart, such as `"subset"` or `"model"`.
+        ax: Where to draw.
+
+    >>> scores = pd.DataFrame({"subset": ["train", "test"] * 2, "value": [0.8, 0.9, 0.6, 1.0]})
+    >>> [label.get_text() for label in plot_distributions(scores).get_yticklabels()]
+    ['train', 'test']
+    """
+    scores = check_table(scores, [between])
+    shown = {c: style.only(scores, c, "score") for c in ("model", "part", "metric") if c != between}
+    samples = _samples(scores, between)
+    ax = style.axes(ax, style.height_for(len(samples)) + 0.6)
+    style.legend(ax, zip(_draw_rows(ax, samples), ("one score", "mean"), strict=True))
+    ax.set_xlabel(shown.get("metric", "score"), **style.LITERAL)
+    ax.set_ylabel(style.short(between), **style.LITERAL)
+    return ax

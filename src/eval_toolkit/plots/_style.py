@@ -1,0 +1,95 @@
+"""Colours, figures and labels that all plots share."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from eval_toolkit.errors import SplitError, show_some
+
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#CC79A7",
+    "#56B4E9",
+)
+PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
+GREY = "#D0D0D0"
+
+# Users' text stays text: no formulas between dollar signs, and no LaTeX.
+LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+_INCHES_PER_LABEL = 0.15
+
+
+class _StandaloneAxes(Axes):
+    """A notebook shows only pyplot's figures by itself, and these stay out of pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        if isinstance(self.figure, Figure):
+            self.figure.savefig(picture, format="png")
+        return picture.getvalue()
+
+
+def axes(ax: Axes | None, height: float = 3.8) -> Axes:
+    if ax is not None:
+        return ax
+    figure = Figure(figsize=(8.5, min(height, 40)), layout="constrained")
+    made: Axes = figure.add_subplot(axes_class=_StandaloneAxes)
+    made.spines[["top", "right"]].set_visible(False)
+    return made
+
+
+def height_for(n_rows: int) -> float:
+    return 1.4 + max(min(0.35 * n_rows, 4), 1.1 * _INCHES_PER_LABEL * n_rows)
+
+
+def short(value: object, most: int = 40) -> str:
+    """One line that keeps both ends of a long name, since names often differ only at one."""
+    text = " ".join(str(value).split())
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
+
+
+def label_rows(ax: Axes, positions: Sequence[float], labels: Sequence[str]) -> None:
+    """Label as many rows as fit."""
+    inches = ax.figure.bbox.height / ax.figure.dpi - 1.2
+    if not isinstance(ax, _StandaloneAxes):
+        inches = ax.bbox.height / ax.figure.dpi
+    step = -(-len(labels) // max(1, int(inches / _INCHES_PER_LABEL)))
+    ax.set_yticks(
+        positions[::step], labels[::step], fontsize=9 if len(labels) < 25 else 8, **LITERAL
+    )
+
+
+def legend(ax: Axes, entries: Iterable[tuple[Artist, str]]) -> None:
+    handles, labels = zip(*entries, strict=True)
+    box = ax.legend(
+        handles,
+        [""] * len(labels),
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=4 if max(map(len, labels)) < 20 else 2,
+        frameon=False,
+        fontsize=9,
+    )
+    # Set afterwards, since matplotlib may drop a label that starts with an underscore.
+    for text, label in zip(box.get_texts(), labels, strict=True):
+        text.set(text=label, **LITERAL)
+
+
+def only(table: pd.DataFrame, column: str, default: str = "") -> str:
+    """The one value of a column, since a plot has one axis for scores."""
+    values = table[column].unique().tolist() if column in table else [default]
+    if len(values) > 1:
+        raise SplitError(
+            f"The plot shows one {column}, but the table has {show_some(values)}. "
+            f"Select one, as in table[table[{column!r}] == {values[0]!r}]."
+        )
+    return short(values[0])

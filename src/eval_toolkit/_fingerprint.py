@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from eval_toolkit._values import stable_text
-from eval_toolkit.columns import Array, Series, plain
+from eval_toolkit.columns import Array, Series, plain, ticks
 from eval_toolkit.slices import EvalSlice
 
 
@@ -24,7 +24,7 @@ def column_digest(column: Series) -> str:
     elif values.dtype.kind in "biuf" and np.abs(values.to_numpy(dtype=float)).max() < 2**53:
         content = _number_bytes(values.to_numpy())
     elif values.dtype.kind in "mM":
-        content = np.asarray(values.values).astype(f"<{values.dtype.kind}8[us]").tobytes()
+        content = ticks(values, "us").astype("<i8").tobytes()
     else:
         content = "\n".join(map(stable_text, values)).encode()
     return hashlib.sha256(missing.tobytes() + content).hexdigest()

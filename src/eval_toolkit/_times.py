@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit._arguments import is_number
-from eval_toolkit.columns import Array, Series, encode, refuse_missing
+from eval_toolkit.columns import Array, Series, encode, refuse_missing, ticks
 from eval_toolkit.errors import SplitError, show, show_some
 
 Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
@@ -136,7 +136,7 @@ def _on_one_axis(columns: list[Series], lengths: dict[str, Any]) -> tuple[list[A
     deltas = [pd.Timedelta(length) for length in lengths.values()]
     fine = any(c.dt.unit == "ns" for c in columns) or any(d.nanoseconds for d in deltas)
     unit: Any = "ns" if fine else "us"
-    arrays = [np.asarray(column.dt.as_unit(unit).values).view(np.int64) for column in columns]
+    arrays = [ticks(column, unit) for column in columns]
     return arrays, [int(delta.as_unit(unit).to_timedelta64().astype(np.int64)) for delta in deltas]
 
 

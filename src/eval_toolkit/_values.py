@@ -119,7 +119,7 @@ def _unify(value: Any) -> Any:
 
 def _describe(value: Any) -> Any:
     if isinstance(value, list | np.ndarray):
-        return [to_json(item, _describe) for item in value]
+        return [to_json(_unify(native(item)), _describe) for item in value]
     if isinstance(value, set):
         return to_json(frozenset(value), _describe)
     # The default repr holds an address, which differs between processes.

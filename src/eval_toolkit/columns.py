@@ -54,6 +54,11 @@ def plain(column: Series) -> Series:
     return column.astype(object).infer_objects()
 
 
+def ticks(times: Series, unit: Any) -> Array:
+    """Datetimes, counted from 1970 in UTC, or timedeltas, as integers of `unit`."""
+    return times.dt.as_unit(unit).astype(np.int64).to_numpy()
+
+
 def sort_order(values: list[Any]) -> list[int]:
     try:
         return sorted(range(len(values)), key=values.__getitem__)

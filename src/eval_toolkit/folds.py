@@ -87,6 +87,7 @@ class Fold(Mapping[str, EvalSlice]):
         """
         if isinstance(into, str) or len(into) != 2 or into[0] == into[1]:
             raise SplitError(f"into={into!r} must be two different names, like ('train', 'val').")
+        part_of(self, part)
         if taken := [name for name in into if name != part and name in self]:
             raise SplitError(
                 f"into={into!r} would overwrite the part {taken[0]!r}. Choose other names."

@@ -6,11 +6,12 @@ from collections.abc import Iterable
 import attrs
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from eval_toolkit._arguments import check_probability
+from eval_toolkit.columns import Array
 from eval_toolkit.errors import SplitError
-from eval_toolkit.stats._samples import corrected_t, mean_and_variance, read_sample
+from eval_toolkit.stats._samples import corrected_t, merge_ties, read_sample
 from eval_toolkit.stats._tables import held_out_columns, overlap, select, summarise
 
 
@@ -64,7 +65,16 @@ class Interval:
         return f"Interval({self.estimate:.4g} [{self.low:.4g}, {self.high:.4g}])"
 
 
-def pointwise_interval(losses: ArrayLike, *, level: float = 0.95) -> Interval:
+def _unskew(quantile: float, sample: Array) -> float:
+    """Where a skewed sample's t statistic has this quantile, by Hall's (1992) cubic."""
+    standard = (sample - sample.mean()) / sample.std(ddof=1)
+    a = float((standard**3).mean()) / (3 * math.sqrt(len(sample)))
+    root = math.cbrt(1 + 3 * a * (quantile - a / 2))
+    # This is (root - 1) / a, in a form that holds as the skew goes to zero.
+    return 3 * (quantile - a / 2) / (root**2 + root + 1)
+
+
+def pointwise_interval(losses: ArrayLike, *, level: float = 0.95, skew: bool = False) -> Interval:
     """An interval for the mean loss of the fitted models on new rows (Bayle et al. 2020).
 
     It assumes independent rows, so it says nothing about new sources.
@@ -72,13 +82,18 @@ def pointwise_interval(losses: ArrayLike, *, level: float = 0.95) -> Interval:
     Args:
         losses: One held-out loss for each row, from one test part or one repeat of k-fold.
         level: The confidence level.
+        skew: Allow for skewed losses (Hall 1992). With a few hundred rows or fewer, the plain
+            interval is too short on the side of large losses.
 
     >>> pointwise_interval([1] * 4 + [0] * 8)
     Interval(0.3333 [0.06662, 0.6001])
     """
     level = check_probability("level", level, 0.95)
-    sample = read_sample("losses", losses)
-    n = len(sample)
-    mean, variance = mean_and_variance(sample)
-    half = float(ndtri((1 + level) / 2)) * math.sqrt(variance * (n - 1)) / n
-    return Interval(mean, mean - half, mean + half)
+    sample = merge_ties(read_sample("losses", losses))
+    n, mean = len(sample), corrected_t(sample)
+    if skew and mean.error:
+        t = float(stdtrit(n - 1, (1 + level) / 2))
+        low, high = (mean.estimate - mean.error * _unskew(q, sample) for q in (t, -t))
+        return Interval(mean.estimate, low, high)
+    half = float(ndtri((1 + level) / 2)) * mean.error * math.sqrt((n - 1) / n)
+    return Interval(mean.estimate, mean.estimate - half, mean.estimate + half)

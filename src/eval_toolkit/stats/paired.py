@@ -70,6 +70,7 @@ def compare_models(
     part: str = "test",
     by: str | Iterable[str] = (),
     level: float = 0.95,
+    corrected: bool = False,
 ) -> pd.DataFrame:
     """Is model `a` different from model `b`?
 
@@ -86,6 +87,8 @@ def compare_models(
         part: The part whose scores to compare.
         by: Columns to compare within.
         level: The confidence level.
+        corrected: Across sources, allow for the training sources that folds share, as in
+            `source_interval`. Use it with fewer than about ten. Random folds are always corrected.
 
     Returns:
         One row per metric and `by` group: `difference` (a − b), `low, high, statistic, p_value`
@@ -113,7 +116,8 @@ def compare_models(
         if unit is None:
             lead = corrected_t(merge_ties(group["value"].to_numpy()), overlap(group))
         else:
-            lead = corrected_t(merge_ties(source_means(group, unit)))
+            means = merge_ties(source_means(group, unit))
+            lead = corrected_t(means, 1 / (len(means) - 1) if corrected else 0.0)
         found = (lead.estimate, *lead.interval(level), lead.statistic(), lead.p_value())
         if margin is None:
             return found

@@ -18,11 +18,16 @@ def source_interval(
     part: str = "test",
     by: str | Iterable[str] = (),
     level: float = 0.95,
+    corrected: bool = False,
 ) -> pd.DataFrame:
     """How well does the model do on average over sources, and at one new source?
 
     Scores are averaged within each source first, so seeds never count as more sources. When a
     fold holds out several sources, the new-source interval is NaN, with a warning.
+
+    The folds' models share most of their training sources, so with fewer than about ten sources
+    the intervals are somewhat too narrow. `corrected=True` widens them for that, by applying
+    Nadeau and Bengio's correction to sources.
 
     Returns:
         One row per model, metric and `by` group: `estimate, low, high` for the average,
@@ -43,9 +48,10 @@ def source_interval(
 
     def summary(group: pd.DataFrame) -> tuple[float, ...]:
         means = source_means(group, source)
-        average = corrected_t(means)
+        overlap = 1 / (len(means) - 1) if corrected else 0.0
+        average = corrected_t(means, overlap)
         # One new source adds its own variance to that of the average.
-        new = corrected_t(means, 1.0).interval(level)
+        new = corrected_t(means, overlap + 1).interval(level)
         new = (math.nan, math.nan) if pools_sources(group) else new
         return average.estimate, *average.interval(level), *new, len(means)
 

@@ -1,0 +1,1 @@
+"""Speed, memory, balance and error rates. Run each module with `python -m`."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
+from benchmarks._measure import header, line
 from eval_toolkit import EvalSlice, SourceDisjointKFoldSplitter
 
 
@@ -47,16 +48,14 @@ def compare(stratify, n_cases):
 
 
 def main():
-    print("| peer | imbalance | ours, mean | peer, mean | ours better | tied | ours worse |")
-    print("|---|---|---|---|---|---|---|")
+    header("peer", "imbalance", "ours, mean", "peer, mean", "ours better", "tied", "ours worse")
     for stratify, peer in ((False, "GroupKFold"), (True, "StratifiedGroupKFold")):
         ours, theirs = compare(stratify, 500)
         for measure in ours if stratify else ["size"]:
             gain = (theirs[measure] - ours[measure]).round(12)
-            print(
-                f"| `{peer}` | {measure} | {ours[measure].mean():.4f} | "
-                f"{theirs[measure].mean():.4f} | {(gain > 0).sum()} | {(gain == 0).sum()} | "
-                f"{(gain < 0).sum()} |"
+            means = (f"{table[measure].mean():.4f}" for table in (ours, theirs))
+            line(
+                f"`{peer}`", measure, *means, (gain > 0).sum(), (gain == 0).sum(), (gain < 0).sum()
             )
 
 

@@ -15,6 +15,7 @@ import sklearn
 from scipy import stats
 
 import eval_toolkit as et
+from benchmarks._measure import header, line
 from benchmarks._models import FITS, Population, fit_ridge
 
 TASKS = ("classification", "regression")
@@ -165,10 +166,14 @@ def models_cell(random, runs, task, model, n, p):
         for name, half in (("a", X[:, :p]), ("b", X[:, p:])):
             values = [world.losses(fit(half[a], y[a]), half[b], y[b]).mean() for a, b in pairs]
             tables.append(table_of(values, pairs, model=name))
-        ours.append(et.compare_models(pd.concat(tables), "a", "b").loc[0, "p_value"] <= 0.05)
+        ours.append(et.compare_models(pd.concat(tables), "a", "b").loc[0, "p_value"])
         naive.append(stats.ttest_rel(tables[0]["value"], tables[1]["value"]).pvalue <= 0.05)
     shape = {"task": task, "model": model, "rows": n, "features": p}
-    return {**shape, "`compare_models`": rate(ours), "naive paired t": rate(naive)}
+    rates = {
+        "`compare_models`": rate(np.array(ours) <= 0.05),
+        "at α = 0.01": rate(np.array(ours) <= 0.01),
+    }
+    return {**shape, **rates, "naive paired t": rate(naive)}
 
 
 def resplit_cell(random, runs, p, ratio, shift):
@@ -289,10 +294,10 @@ def main():
             joblib.delayed(run_cell)(function, seed, options.runs, cell)
             for seed, cell in enumerate(cells)
         )
-        print(f"\n{name}: {function.__doc__}\n")
-        print("| " + " | ".join(rows[0]) + " |\n" + "|---" * len(rows[0]) + "|")
+        print(f"\n{name}: {function.__doc__}")
+        header(*rows[0])
         for row in rows:
-            print("| " + " | ".join(map(str, row.values())) + " |", flush=True)
+            line(*row.values())
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def _fold_labels(folds: list[Fold]) -> list[str]:
     return [
         style.short(
             ", ".join(
-                ("" if name == "held_out" else f"{name} ") + str(fold.tags[name])
+                ("" if name == "held_out" else f"{name} ") + style.short(fold.tags[name])
                 for name in names
                 if name in fold.tags
             )
@@ -169,7 +169,9 @@ def plot_folds(
             ax.text(band.shape[1] * 1.005, y, name, va="center", fontsize=7, **style.LITERAL)
     ax.set_ylim(len(listed) - 0.5, -0.5)
     style.label_rows(ax, range(len(listed)), _fold_labels(listed))
-    crowded = len(layout.ticks) > 5 or max(map(len, layout.ticks.values())) > 19
+    crowded = (
+        source_col is not None and time_col is None and max(map(len, layout.ticks.values())) > 3
+    )
     turned: dict[str, Any] = (
         {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
     )

@@ -50,6 +50,7 @@ def plot_sources(
     source: str = "held_out",
     part: str = "test",
     level: float = 0.95,
+    corrected: bool = False,
 ) -> Axes:
     """Draw each held-out source with its seeds as dots, over the intervals of `source_interval`.
 
@@ -59,6 +60,7 @@ def plot_sources(
         source: The column of sources.
         part: The part whose scores to draw.
         level: The confidence level.
+        corrected: As for `source_interval`.
 
     >>> scores = pd.DataFrame({"held_out": list("aabbcc"), "value": [0.7, 0.7, 0.9, 0.8, 0.6, 0.5]})
     >>> [label.get_text() for label in plot_sources(scores).get_yticklabels()]
@@ -69,7 +71,9 @@ def plot_sources(
     metric = style.only(scores, "metric", "score")
     samples = _samples(scores, source)
     samples.sort(key=lambda sample: -sample[1].mean() if len(sample[1]) else np.inf)
-    found = source_interval(scores, source=source, part=part, level=level).iloc[0]
+    found = source_interval(
+        scores, source=source, part=part, level=level, corrected=corrected
+    ).iloc[0]
     ax = style.axes(ax, style.height_for(len(samples)) + 0.4)
     entries = list(zip(_draw_rows(ax, samples), ("one score", "source mean"), strict=True))
     for low, high, alpha, label in (

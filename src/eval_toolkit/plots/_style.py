@@ -53,6 +53,8 @@ def height_for(n_rows: int) -> float:
 
 def short(value: object, most: int = 40) -> str:
     """One line that keeps both ends of a long name, since names often differ only at one."""
+    if isinstance(value, float) and not value.is_integer():
+        value = f"{value:.7g}"
     text = " ".join(str(value).split())
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 

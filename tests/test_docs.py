@@ -1,0 +1,47 @@
+"""The manual is true: its code runs and prints what it shows, and it covers the whole API."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+import eval_toolkit as et
+from eval_toolkit import plots, testing
+from tools.pages import ROOT, pages, run, shown
+
+DECIMAL = re.compile(r"-?\d+\.(\d+)")
+
+
+def as_expected(text):
+    """Words and whole numbers must match. Library versions may move a decimal's last digit."""
+    return [
+        pytest.approx(float(word), abs=1.5 * 10 ** -len(decimal[1]))
+        if (decimal := DECIMAL.fullmatch(word))
+        else word
+        for word in text.split()
+    ]
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: page.stem)
+def test_a_page_prints_what_it_shows(page, tmp_path):
+    for printed, expected in zip(run(page, tmp_path), shown(page), strict=True):
+        words = [float(word) if DECIMAL.fullmatch(word) else word for word in printed.split()]
+        assert words == as_expected(expected), printed
+    for figure in tmp_path.glob("*.png"):
+        assert (ROOT / "docs/img" / figure.name).exists()
+
+
+def test_the_quickstart_prints_both_tables():
+    command = [sys.executable, "-W", "error", str(ROOT / "docs/cookbook/quickstart.py")]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert len(re.findall(r"^0\.\d +\d+ +\d+$", output, re.MULTILINE)) == 4
+    assert len(re.findall(r" \d\d\.\d +\d\d\.\d$", output, re.MULTILINE)) == 5
+
+
+@pytest.mark.parametrize("module", [et, plots, testing])
+def test_every_public_name_is_in_the_reference_with_a_doctest(module):
+    reference = "".join(page.read_text("utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
+    for name in set(module.__all__) - {"__version__"}:
+        assert ">>>" in getattr(module, name).__doc__, name
+        assert f"::: {module.__name__}.{name}\n" in reference

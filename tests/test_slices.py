@@ -66,6 +66,13 @@ def test_sparse_formats_without_rows_and_column_vectors_work():
     assert (data.X.toarray().tolist(), data.y.tolist()) == ([[0, 1]], [4])
 
 
+def test_a_frame_of_features_comes_back_as_given_and_is_pickled_once():
+    X = pd.DataFrame(np.zeros((1000, 50)))
+    data = EvalSlice.from_arrays(X, np.zeros(1000))
+    pd.testing.assert_frame_equal(data.X, X, check_column_type=True)
+    assert len(pickle.dumps(data)) < 1.2 * len(pickle.dumps(X))
+
+
 class NotPandas:
     def to_pandas(self):
         raise NotImplementedError
@@ -82,6 +89,7 @@ class NotPandas:
         (lambda: EvalSlice(study_frame(), feature_cols=["x", "q"]), "no column 'q'"),
         (lambda: EvalSlice(study_frame(), feature_cols=["x", "label"]), "leak"),
         (lambda: EvalSlice(study_frame()).X, "never guessed.*'source'"),
+        (lambda: study(study_frame().set_index("time")).column("time"), "reset_index"),
         (lambda: blank(2).y, "label_col="),
         (lambda: blank(2).take([True, False]), "where"),
         (lambda: blank(2).take([-1]), "from 0 to 1"),

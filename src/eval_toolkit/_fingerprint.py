@@ -51,10 +51,6 @@ def feature_rows(data: EvalSlice) -> Series:
 def content_columns(data: EvalSlice) -> dict[str, Series]:
     """All that the rows hold, by name: the columns, and features that are not among them."""
     columns = {stable_text(name): column for name, column in data.df.items()}
-    features = data._root.features
-    in_frame = isinstance(features, pd.DataFrame) or (
-        isinstance(features, pd.Series) and features.name in data._root.frame.columns
-    )
-    if features is not None and not in_frame:
+    if data._root.X is not None:
         columns["X"] = feature_rows(data)
     return columns

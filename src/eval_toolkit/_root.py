@@ -1,6 +1,7 @@
 """The one snapshot of the user's data that a family of slices shares."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -18,11 +19,21 @@ _DEEP = int(pd.__version__.split(".")[0]) < 3
 
 @attrs.frozen(eq=False)
 class Root:
-    """`frame` has the named columns. `features` is what a model is given, or None."""
+    """`frame` has the named columns. The features are `feature_cols` of it, or else `X`."""
 
     frame: pd.DataFrame
     label_col: Hashable
-    features: Any
+    X: Any = None
+    feature_cols: Any = None  # One name, or an Index of names.
+
+    @cached_property
+    def features(self) -> Any:
+        """What a model is given, or None. It is not pickled, so workers get each column once."""
+        if not isinstance(self.feature_cols, pd.Index):
+            return self.X if self.feature_cols is None else self.frame[self.feature_cols]
+        features = self.frame[self.feature_cols]
+        features.columns = self.feature_cols
+        return features
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -39,7 +50,7 @@ class Root:
             )
         column = self.frame.get(name)
         if not isinstance(column, pd.Series):
-            raise missing_column(name, self.frame.columns)
+            raise missing_column(name, self.frame.columns, self.frame.index.names)
         return column
 
     def check_features(self) -> None:
@@ -76,7 +87,7 @@ def _check_frame(df: object) -> pd.DataFrame:
 def root_from_frame(
     df: pd.DataFrame, label_col: Hashable, feature_cols: Hashable | Iterable[Hashable]
 ) -> Root:
-    root = Root(_check_frame(df), label_col, None)
+    root = Root(_check_frame(df), label_col)
     if feature_cols is None:
         return root
     names = as_names(feature_cols)
@@ -89,7 +100,7 @@ def root_from_frame(
             f"which would leak. It names {show_some(names)}."
         )
     single = isinstance(feature_cols, str) or not isinstance(feature_cols, Iterable)
-    return attrs.evolve(root, features=root.frame[names[0] if single else names])
+    return attrs.evolve(root, feature_cols=names[0] if single else pd.Index(names))
 
 
 def _snapshot_features(X: Any) -> Any:
@@ -149,6 +160,7 @@ def root_from_arrays(X: Any, y: Any, columns: Mapping[str, Any]) -> Root:
     facts = {name: as_column(name, values, n_rows) for name, values in given.items()}
     index = _shared_index({"X": X, "y": y, **columns}, n_rows)
     frame = pd.DataFrame(facts, index=pd.RangeIndex(n_rows))
+    feature_cols = None
     if isinstance(features, pd.DataFrame):
         named = features.reset_index(drop=True)
         for name in ("label", *columns):
@@ -158,4 +170,5 @@ def root_from_arrays(X: Any, y: Any, columns: Mapping[str, Any]) -> Root:
                     f"{'the labels' if name == 'label' else name + '='}. Rename or drop it."
                 )
         frame = pd.concat([named, frame.drop(columns=list(named), errors="ignore")], axis=1)
-    return Root(_check_frame(frame.set_axis(index)), "label", features)
+        features, feature_cols = None, named.columns
+    return Root(_check_frame(frame.set_axis(index)), "label", features, feature_cols)

@@ -28,10 +28,14 @@ class MissingColumnError(SplitError):
     column: Hashable = None
 
 
-def missing_column(name: Hashable, present: Iterable[Hashable]) -> MissingColumnError:
+def missing_column(
+    name: Hashable, present: Iterable[Hashable], levels: Iterable[Hashable] = ()
+) -> MissingColumnError:
     present = list(present)
     close = get_close_matches(str(name), map(str, present), n=1)
     remedy = f"Did you mean {close[0]!r}?" if close else "Name one of those, or add it."
+    if name is not None and name in levels:
+        remedy = "It is in the index: make it a column with df.reset_index()."
     error = MissingColumnError(
         f"There is no column {name!r}. The columns are: {show_some(present, 20)}. {remedy}"
     )

@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from itertools import zip_longest
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
 from eval_toolkit._fingerprint import column_digest, content_columns
-from eval_toolkit._root import Root
 from eval_toolkit.columns import MissingColumnError
 from eval_toolkit.errors import EvalToolkitWarning, SplitError
 from eval_toolkit.folds import Fold
@@ -42,12 +42,12 @@ def _rebuilt(data: EvalSlice, index: Any = None, copies: int = 1) -> EvalSlice:
     """The same rows in a root of their own, after `copies - 1` copies that are not in the slice."""
     rows, old = np.tile(data.rows, copies), data._root
     frame = old.frame.take(rows)
-    features: Any = None if old.features is None else old.take_features(rows)
+    X: Any = None if old.X is None else old.take_features(rows)
     if index is not None:
         frame = frame.set_axis(index)
-        features = features.set_axis(index) if hasattr(features, "set_axis") else features
+        X = X.set_axis(index) if hasattr(X, "set_axis") else X
     kept = np.arange(len(rows) - len(data), len(rows))
-    return slice_of(Root(frame, old.label_col, features), kept, data.name)
+    return slice_of(attrs.evolve(old, frame=frame, X=X), kept, data.name)
 
 
 def _outline(folds: Iterable[Any], data: EvalSlice) -> list[Any]:

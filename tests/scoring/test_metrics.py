@@ -53,9 +53,10 @@ def test_classification_formulas_match_scikit_learn(rows):
         expected = getattr(sk, f"{name}_score")(y, said, zero_division=np.nan)
         assert value_of(name, y_true=y, y_pred=said) == pytest.approx(expected, nan_ok=True)
     assert value_of("accuracy", y_true=y, y_pred=said) == sk.accuracy_score(y, said)
+    expected = sk.log_loss(y, p, labels=[0, 1])
+    assert value_of("log_loss", y_true=y, proba_1=p) == pytest.approx(expected)
     assume(0 < y.sum() < len(y))
     assert value_of("roc_auc", y_true=y, proba_1=p) == pytest.approx(sk.roc_auc_score(y, p))
-    assert value_of("log_loss", y_true=y, proba_1=p) == pytest.approx(sk.log_loss(y, p))
 
 
 @given(
@@ -162,6 +163,7 @@ def test_an_undefined_metric_is_nan_with_the_reason_and_one_warning(train, test,
         ([0, 0, 1], [0, 1], "f1", 0),
         ([0, 1, 1], [0, 0], "f1", 0),
         ("abcabc", "ab", "log_loss", math.log(3)),
+        ("abcabc", "ab", functools.partial(sk.log_loss, labels=list("abc")), math.log(3)),
         ("abbb", "aa", "brier", 0.75**2),
     ],
 )

@@ -79,6 +79,8 @@ class Measure:
         rule, options = self.rule, dict(self.options)
         classes = labels() if rule.of_classes or self.response not in (PREDICT, ()) else []
         own = options.get("pos_label") if rule is UNKNOWN else options.pop("pos_label", None)
+        if rule.response != PREDICT:
+            options.pop("labels", None)  # The model's own classes name its columns.
         positive = pos_label if own is None else own
         binary_only = rule.positive == "always" or (
             rule.positive == "unless averaged" and options.get("average", "binary") == "binary"

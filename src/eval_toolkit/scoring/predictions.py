@@ -109,7 +109,7 @@ def _responses(
         if len(columns[method]) < 2 or not present:
             # One column is that of its class against the other, or of the later class.
             others = [label for label in distinct(all_true) if label not in classes]
-            classes = others + classes
+            classes = (others or [None]) + classes
         elif np.isnan(values).any() and not np.isnan(values).all(axis=1).any():
             raise UndefinedError("some of the pooled folds never saw one of the classes")
         return Scores.read(values, classes, method, len(rows))
@@ -154,6 +154,11 @@ def score_predictions(
         warn(
             "Some rows are pooled more than once, as from repeats or seeds, so n_scored counts "
             "predictions and overstates the evidence. Keep those tags in by= to avoid it."
+        )
+    if by is None and tags and "row" not in table and not table.duplicated(keys).any():
+        warn(
+            f"Each prediction is scored alone, because {show_some(tags)} count as tags. "
+            "Call a column of IDs 'row', or name the tags in by=."
         )
     for key, rows in groups_of(table, keys):
         responses = _responses(rows, y_true[rows.index], columns, y_true)

@@ -1,0 +1,60 @@
+site_name: eval_toolkit
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - tables
+  - toc: { permalink: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            separate_signature: true
+            merge_init_into_class: true
+            members_order: source
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+nav:
+  - index.md
+  - Cookbook:
+      - By question: cookbook/index.md
+      - The ratio sweep: cookbook/ratio_sweep.md
+      - Leave one source out: cookbook/lodo_multi_seed.md
+      - Sources and time: cookbook/time_aware_lodo.md
+      - Overlapping labels: cookbook/purged_cv.md
+      - A split to publish: cookbook/saved_split.md
+      - Nested CV: cookbook/nested_cv.md
+      - Your own splitter: cookbook/custom_splitter.md
+      - Choosing a ratio: cookbook/choosing_a_ratio.md
+      - Testing a split: cookbook/representative_split.md
+      - Comparing models: cookbook/comparing_models.md
+      - Seeds or sources: cookbook/seeds_or_sources.md
+      - Outside predictions: cookbook/outside_predictions.md
+      - Long runs: cookbook/long_runs.md
+  - Methodology:
+      - methodology/splits.md
+      - methodology/inference.md
+      - methodology/ratios.md
+      - methodology/reproducibility.md
+      - methodology/scikit_learn.md
+  - Reference:
+      - reference/core.md
+      - reference/splitters.md
+      - reference/scoring.md
+      - reference/statistics.md
+      - reference/audit.md
+      - reference/plots.md
+      - reference/tables.md
+      - reference/files.md
+      - reference/performance.md

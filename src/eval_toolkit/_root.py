@@ -35,6 +35,14 @@ class Root:
         features.columns = self.feature_cols
         return features
 
+    @cached_property
+    def numeric_labels(self) -> Array | None:
+        """The labels, if they are plain numbers with none missing, which need no more checks."""
+        labels = self.frame.get(self.label_col)
+        if not isinstance(labels, pd.Series) or not isinstance(labels.dtype, np.dtype):
+            return None
+        return labels.to_numpy() if labels.dtype.kind in "biuf" and not labels.hasnans else None
+
     def __len__(self) -> int:
         return len(self.frame)
 

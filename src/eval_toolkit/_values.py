@@ -41,6 +41,8 @@ class FrozenMapping(Mapping[str, V]):
 
 def native(value: Any) -> Any:
     """The Python or pandas twin of a NumPy scalar."""
+    if type(value) in (str, int, float):
+        return value
     if isinstance(value, np.datetime64):
         return pd.Timestamp(value)
     if isinstance(value, np.timedelta64):

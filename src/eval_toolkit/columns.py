@@ -101,7 +101,9 @@ def factorize(column: Series) -> Coded:
     if str(column.dtype).startswith("dictionary"):
         column = column.astype(object)  # Arrow would keep its unused levels.
     try:
-        codes, uniques = column.array.factorize()
+        codes, uniques = (
+            pd.factorize(column.to_numpy()) if column.dtype == object else column.array.factorize()
+        )
     except (TypeError, NotImplementedError) as error:
         raise SplitError(
             f"Column {column.name!r} holds values that cannot be compared ({error}). "

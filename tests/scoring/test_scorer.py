@@ -71,9 +71,17 @@ def test_a_function_never_sees_test_and_gets_the_estimators_seed():
         return RandomForestClassifier(3, random_state=seed).fit(fold["train"].X, fold["train"].y)
 
     folds = list(FOLDS[0].refine("train", et.KFoldSplitter(2)))
-    models = {"function": fit, "nested": make_pipeline(RandomForestClassifier(3))}
+
+    class OwnForest(RandomForestClassifier):
+        pass
+
+    models = {
+        "function": fit,
+        "nested": make_pipeline(RandomForestClassifier(3)),
+        "own": make_pipeline(OwnForest(3)),
+    }
     values = et.CVScorer(models, "brier").score(folds).groupby("model")["value"].agg(list)
-    assert values["function"] == values["nested"]
+    assert values["function"] == values["nested"] == values["own"]
     assert et.CVScorer(fit, "brier").score(folds[1:])["value"].tolist() == values["nested"][2:]
     assert et.CVScorer(fit, "brier", seed=1).score(folds)["value"].tolist() != values["nested"]
 

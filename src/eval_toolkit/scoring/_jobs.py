@@ -15,12 +15,12 @@ from eval_toolkit.columns import Array
 from eval_toolkit.errors import ScoringError
 from eval_toolkit.folds import Fold, show_tags
 from eval_toolkit.scoring._models import Model, question
-from eval_toolkit.scoring._responses import Responses, read_labels
+from eval_toolkit.scoring._responses import read_labels
 from eval_toolkit.scoring._warnings import Caught, capture
 from eval_toolkit.scoring.metrics import Measure, bind_all
 from eval_toolkit.scoring.predictions import response_columns
 from eval_toolkit.seeds import seed_for_tags
-from eval_toolkit.slices import slice_of
+from eval_toolkit.slices import EvalSlice, slice_of
 
 
 @attrs.frozen(eq=False)
@@ -86,9 +86,14 @@ class _Attempts:
             self.notes.append(f"failed: {cause}")
 
 
+def _labels(part: EvalSlice) -> Array:
+    ready = part._root.numeric_labels
+    return read_labels(part.y) if ready is None else ready[part.rows]
+
+
 def _records(job: Job, fold: Fold, attempts: _Attempts) -> Iterator[dict[str, Any]]:
     plan, n_train = job.plan, len(fold["train"])
-    labels = {name: read_labels(part.y) for name, part in fold.items()}
+    labels = {name: _labels(part) for name, part in fold.items()}
     measures = bind_all(plan.measures or [], list(labels.values()), plan.pos_label)
     fitted, started = None, time.perf_counter()
     with attempts.at("fitting"):
@@ -97,7 +102,7 @@ def _records(job: Job, fold: Fold, attempts: _Attempts) -> Iterator[dict[str, An
     for name, part in fold.items():
         if name == "train":
             continue
-        responses: Responses = question(fitted, part, labels[name], labels["train"])
+        responses = question(fitted, part, labels[name], labels["train"])
         if plan.measures is None:
             said: dict[str, Any] | None = None
             if fitted is not None:

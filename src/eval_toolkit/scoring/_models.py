@@ -1,5 +1,6 @@
 """Estimators and function models behind one way to fit them and to question them."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -43,10 +44,24 @@ def _unseeded(estimator: Any) -> list[Any]:
 
 @attrs.frozen(eq=False)
 class Model:
+    """`unseeded` lists what to seed within `source`, if a deep copy can stand in for `clone`."""
+
     name: str
     source: Any
-    is_function: bool
-    needs_seed: bool = False
+    is_function: bool = False
+    unseeded: list[Any] | None = None
+
+    def _seeded_clone(self, seed: int) -> Any:
+        if self.unseeded is None:
+            estimator = clone(self.source)
+            for inner in _unseeded(estimator):
+                inner.set_params(random_state=seed)
+            return estimator
+        # clone and set_params inspect signatures, which takes a fifth as long as a small fit.
+        estimator, unseeded = copy.deepcopy((self.source, self.unseeded))
+        for inner in unseeded:
+            inner.random_state = seed
+        return estimator
 
     def fit(self, fold: Fold, y_train: Array, seed: int) -> Any:
         if self.is_function:
@@ -55,9 +70,7 @@ class Model:
             if not hasattr(fitted, "predict"):
                 raise TypeError(f"the function returned {show(fitted)}, which has no predict")
             return fitted
-        estimator = clone(self.source)
-        for inner in _unseeded(estimator) if self.needs_seed else ():
-            inner.set_params(random_state=seed)
+        estimator = self._seeded_clone(seed)
         estimator.fit(fold["train"].X, y_train.copy())
         return estimator
 
@@ -77,7 +90,12 @@ def _resolve(name: str, model: Any) -> Model:
                 f"Model {name!r} holds a {type(inner).__name__} that shuffles without a seed, so "
                 "its scores would change between runs. Give that object a random_state."
             )
-    return Model(name, clone(model), is_function=False, needs_seed=bool(_unseeded(model)))
+    template = clone(model)
+    ordinary = all(
+        type(inner).__module__.startswith("sklearn.") and not isinstance(inner, FrozenEstimator)
+        for inner in filter(_is_estimator, _within(template))
+    )
+    return Model(name, template, unseeded=_unseeded(template) if ordinary else None)
 
 
 def resolve_models(models: Any) -> list[Model]:

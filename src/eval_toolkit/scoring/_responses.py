@@ -15,19 +15,19 @@ class UndefinedError(Exception):
     """The metric has no value on this part. The message is the reason."""
 
 
-def read_labels(column: Series, warn_alike: bool = True) -> Array:
+def read_labels(column: Series) -> Array:
     """Labels in the plain dtype that scikit-learn expects. None may be missing."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         labels = column.to_numpy()
         refuse_missing(column.name, int(np.count_nonzero(labels != labels)))
         return labels
-    coded = encode(column, warn_alike=warn_alike)
+    coded = encode(column)
     return plain(pd.Series(coded.values, dtype=object)).to_numpy()[coded.codes]
 
 
 def distinct(*arrays: Array) -> list[Any]:
     """The sorted values of all the arrays together."""
-    values = list({value for array in arrays for value in pd.unique(array).tolist()})
+    values = list(set().union(*(array.tolist() for array in arrays)))
     return [values[i] for i in sort_order(values)]
 
 
@@ -63,11 +63,13 @@ class Scores:
 
     def columns_of(self, y_true: Array) -> Array:
         """The column of each row's true class."""
-        codes, labels = pd.factorize(y_true)
-        column = {label: i for i, label in enumerate(self.classes)}
-        if unseen := [label for label in labels.tolist() if label not in column]:
-            raise UndefinedError(f"training never saw the class {show_some(unseen)}")
-        return np.array([column[label] for label in labels.tolist()])[codes]
+        columns = np.full(len(y_true), -1)
+        for column, label in enumerate(self.classes):
+            columns[y_true == label] = column
+        if columns.min() < 0:
+            unseen = show_some(distinct(y_true[columns < 0]))
+            raise UndefinedError(f"training never saw the class {unseen}")
+        return columns
 
     def of(self, label: Any) -> Array:
         if label not in self.classes:

@@ -97,8 +97,13 @@ class EvalSlice:
 
     def column(self, name: Hashable) -> Series:
         """One column, without building `df`."""
+        column = self._peek(name)
+        return column.copy() if self._rows is None else column
+
+    def _peek(self, name: Hashable) -> Series:
+        """A column that may be the root's own, so it is only for reading."""
         column = self._root.column(name)
-        return column.copy() if self._rows is None else column.take(self._rows)
+        return column if self._rows is None else column.take(self._rows)
 
     def take(self, positions: ArrayLike, name: str | None = None) -> "EvalSlice":
         """The rows at `positions`, which count from 0 within this slice, in the order given."""

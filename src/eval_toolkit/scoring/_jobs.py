@@ -16,9 +16,9 @@ from eval_toolkit.errors import ScoringError
 from eval_toolkit.folds import Fold, show_tags
 from eval_toolkit.scoring._models import Model, question
 from eval_toolkit.scoring._responses import read_labels
+from eval_toolkit.scoring._table import response_columns
 from eval_toolkit.scoring._warnings import Caught, capture
 from eval_toolkit.scoring.metrics import Measure, bind_all
-from eval_toolkit.scoring.predictions import response_columns
 from eval_toolkit.seeds import seed_for_tags
 from eval_toolkit.slices import EvalSlice, slice_of
 

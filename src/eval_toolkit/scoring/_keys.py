@@ -23,16 +23,13 @@ from eval_toolkit.errors import SplitError
 def _installed_version(module_name: str) -> str | None:
     """The version of the package behind a module, or None if it is the user's own code."""
     package = module_name.split(".")[0]
-    file = getattr(sys.modules.get(package), "__file__", None) or getattr(
-        sys.modules.get(module_name), "__file__", None
-    )
     if package == "__main__":
         return None
-    if package == "eval_toolkit" or {"site-packages", "dist-packages"} & set(
-        Path(file or "").parts
-    ):
-        version = getattr(sys.modules.get(package), "__version__", None)
-        if version is None:
+    top, module = sys.modules.get(package), sys.modules.get(module_name)
+    file = getattr(top, "__file__", None) or getattr(module, "__file__", None)
+    installed = {"site-packages", "dist-packages"} & set(Path(file or "").parts)
+    if installed or package == "eval_toolkit":
+        if (version := getattr(top, "__version__", None)) is None:
             version = list(
                 map(metadata.version, metadata.packages_distributions().get(package, []))
             )

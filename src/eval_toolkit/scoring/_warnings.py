@@ -41,9 +41,8 @@ def _take_over() -> None:
 
     def show(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
         if nested := _collecting.get(threading.get_ident()):
-            nested[-1][Caught(str(message), category, filename, lineno, _module_of(filename))] = (
-                None
-            )
+            caught = Caught(str(message), category, filename, lineno, _module_of(filename))
+            nested[-1][caught] = None
         else:
             original(message, category, filename, lineno, *rest)
 

@@ -1,7 +1,7 @@
-"""The prediction table: writing ours, and scoring anyone's."""
+"""Scoring a table of predictions, whoever made it."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -19,47 +19,8 @@ from eval_toolkit.scoring._responses import (
     read_labels,
     read_predictions,
 )
-from eval_toolkit.scoring._table import score_table, warn_of_notes
+from eval_toolkit.scoring._table import PREFIXES, class_name, is_prediction_column, score_table
 from eval_toolkit.scoring.metrics import bind_all, resolve_metrics
-
-_FIXED = ("model", "part", "n_train", "row", "y_true", "y_pred", "decision", "note")
-_PREFIXES = {"predict_proba": "proba_", "decision_function": "decision_"}
-
-
-def is_prediction_column(name: Hashable) -> bool:
-    return name in _FIXED or str(name).startswith(tuple(_PREFIXES.values()))
-
-
-def _class_name(label: Any) -> str:
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
-
-
-def response_columns(responses: Responses) -> dict[str, Array]:
-    columns = {"y_pred": responses.get(["predict"])}
-    for method in filter(responses.offers, _PREFIXES):
-        scores = responses.get([method])
-        if method == "decision_function" and len(scores.classes) == 2:
-            return {**columns, "decision": scores.values[:, 1]}
-        names = [_PREFIXES[method] + _class_name(label) for label in scores.classes]
-        return {**columns, **dict(zip(names, scores.values.T, strict=True))}
-    return columns
-
-
-def prediction_table(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    def frame(record: dict[str, Any]) -> pd.DataFrame:
-        n = len(record["row"])
-        # pandas would read a tag that is a tuple as a column of values.
-        return pd.DataFrame(
-            {k: [v] * n if isinstance(v, tuple | frozenset) else v for k, v in record.items()}
-        )
-
-    table = pd.concat(map(frame, records), ignore_index=True)
-    tags = [name for name in table if not is_prediction_column(name)]
-    table = table.reindex(columns=as_names([*tags, *_FIXED[:6], *table.columns]))
-    if "note" in table:
-        table["note"] = table.pop("note").fillna("")
-        warn_of_notes(table["note"], "prediction")
-    return table
 
 
 def _class_columns(table: pd.DataFrame, prefix: str, y_true: Array) -> dict[Any, str]:
@@ -70,7 +31,7 @@ def _class_columns(table: pd.DataFrame, prefix: str, y_true: Array) -> dict[Any,
     if not names:
         return {}
     labels = distinct(y_true)
-    known = {text: label for label in labels for text in (_class_name(label), str(label))}
+    known = {text: label for label in labels for text in (class_name(label), str(label))}
     if y_true.dtype.kind == "b":
         known |= {"False": False, "0": False, "True": True, "1": True}
     for name in names.keys() - known.keys():
@@ -148,7 +109,7 @@ def score_predictions(
     table, tags = _check_table(predictions, by)
     y_true = read_labels(table["y_true"])
     bound = bind_all(measures, [y_true], pos_label)
-    columns = {method: _class_columns(table, text, y_true) for method, text in _PREFIXES.items()}
+    columns = {method: _class_columns(table, text, y_true) for method, text in PREFIXES.items()}
     keys, records = [*tags, "model", "part"], []
     if "row" in table and table.duplicated([*keys, "row"]).any():
         warn(

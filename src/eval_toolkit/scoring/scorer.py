@@ -20,10 +20,9 @@ from eval_toolkit.scoring._cache import Cache, check_cacheable
 from eval_toolkit.scoring._jobs import Job, Plan
 from eval_toolkit.scoring._models import resolve_models
 from eval_toolkit.scoring._pool import run_jobs
-from eval_toolkit.scoring._table import score_table
+from eval_toolkit.scoring._table import is_prediction_column, prediction_table, score_table
 from eval_toolkit.scoring._warnings import Caught, replay
 from eval_toolkit.scoring.metrics import Measure, resolve_metrics
-from eval_toolkit.scoring.predictions import is_prediction_column, prediction_table
 from eval_toolkit.seeds import check_seed
 
 

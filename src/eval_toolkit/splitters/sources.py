@@ -44,7 +44,7 @@ def _read_sources(
     data: EvalSlice, source_col: Hashable, stratify: options.Stratify, bins: int | None
 ) -> _Sources:
     check_data(data)
-    sources = encode(data.column(source_col))
+    sources = encode(data._peek(source_col))
     order = sort_order(sources.values)
     if stratify:
         strata = read_strata(data, stratify, bins)

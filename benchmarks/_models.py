@@ -52,6 +52,10 @@ class Population:
         predicted = predict(model, X)
         return 1.0 * (np.sign(predicted) != y) if self.classify else (predicted - y) ** 2
 
+    def score(self, model, X, y):
+        """The error rate, or the root mean squared error."""
+        return self.losses(model, X, y).mean() ** (1 if self.classify else 0.5)
+
     def risk(self, model, random):
         """The mean loss on new rows: from 20,000 for a tree, else exact or by quadrature."""
         if not isinstance(model, tuple):

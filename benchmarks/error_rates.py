@@ -102,10 +102,7 @@ def lodo_folds(random, k, rows):
 
 def sources_cell(random, runs, task, k, rows, p):
     """Each source has its own weights and intercept. Regression is scored by RMSE."""
-    world = Population.even(task, p)
-
-    def score(model, X, y):
-        return world.losses(model, X, y).mean() ** (1 if world.classify else 0.5)
+    score = Population.even(task, p).score
 
     def two_models(X, y, folds):
         # The halves of the features are exchangeable, so the models are equally good.
@@ -153,6 +150,24 @@ def sources_cell(random, runs, task, k, rows, p):
         "new source": coverage(intervals["new source"], np.array(new)[:, 0]),
         **{name: rate(events) for name, events in rejections.items()},
     }
+
+
+def source_repeats_cell(random, runs, task, k):
+    """20 source-disjoint 80/20 splits of sources with 30 rows and 20 features each."""
+    rows, p = 30, 20
+    score = Population.even(task, p).score
+    ours, naive, new = [], [], []
+    for _ in range(runs):
+        X, y = draw_sources(random, task, k, rows, p)
+        splitter = et.SourceDisjointRatioSplitter(n_repeats=20, seed=seed_from(random))
+        pairs = splits(splitter, k * rows, source=np.arange(k).repeat(rows))
+        models = [fit_ridge(X[train], y[train]) for train, _ in pairs]
+        values = [score(m, X[t], y[t]) for m, (_, t) in zip(models, pairs, strict=True)]
+        ours.append(et.cv_interval(table_of(values, pairs)).loc[0, ["low", "high"]].tolist())
+        naive.append(naive_interval(values))
+        new += [score(m, *draw_sources(random, task, k // 5, rows, p)) for m in models[:5]]
+    rates = {"`cv_interval`": coverage(ours, np.mean(new)), "naive": coverage(naive, np.mean(new))}
+    return {"task": task, "sources": k, **rates}
 
 
 def models_cell(random, runs, task, model, n, p):
@@ -252,6 +267,7 @@ TABLES = {
         sources_cell,
         [(t, k, *size) for t, k, size in product(TASKS, (4, 8, 20), ((30, 20), (200, 4)))],
     ),
+    "source-repeats": (source_repeats_cell, list(product(TASKS, (5, 10, 20)))),
     "resplit": (
         resplit_cell,
         [

@@ -141,6 +141,11 @@ def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch):
     assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
 
 
+def test_a_path_that_cannot_be_written_is_named(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"folds\.json"):
+        et.save_folds(FOLDS, tmp_path / "absent" / "folds.json")
+
+
 def test_assignments_list_every_row_of_every_part():
     assigned = et.fold_assignments(FOLDS[:1], id_col="id")
     assert list(assigned) == [*TAGS, "part", "id"]

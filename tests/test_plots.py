@@ -79,6 +79,8 @@ def test_200_long_names_stay_distinct_and_apart():
     boxes = [label.get_window_extent() for label in ax.get_yticklabels()]
     assert len({label.get_text() for label in ax.get_yticklabels()}) == 200
     assert all(box.x0 >= 0 and not box.overlaps(below) for box, below in pairwise(boxes))
+    legend = ax.get_legend().get_window_extent()
+    assert not any(legend.overlaps(label.get_window_extent()) for label in ax.get_xticklabels())
 
 
 RATIOS = scores().drop(columns="held_out").assign(ratio=[0.5, 0.8] * 6)

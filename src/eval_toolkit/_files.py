@@ -17,5 +17,10 @@ def write_atomically(path: Path, content: bytes) -> None:
         if path.is_file():
             shutil.copymode(path, draft)
         os.replace(draft, path)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        # Name the user's file, and not the draft.
+        raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
         draft.unlink(missing_ok=True)

@@ -73,7 +73,7 @@ def test_damaged_entries_are_recomputed(tmp_path):
         {"df": DF.assign(source="one")},
         {"df": DF[::-1]},
         {"splitter": et.KFoldSplitter(3, seed=1)},
-        {"models": {"m": LogisticRegression(C=2)}},
+        {"models": {"m": LogisticRegression(tol=0.01)}},
         {"metrics": {"f1": "recall"}},
         {"pos_label": 0},
         {"seed": 1},
@@ -117,5 +117,5 @@ def test_the_users_own_code_needs_a_key(tmp_path, own):
 
 def test_failures_are_not_kept(tmp_path):
     with quietly():
-        run(tmp_path, models=LogisticRegression(C=-1), on_error="record")
+        run(tmp_path, models=LogisticRegression(max_iter=-1), on_error="record")
     assert not list(tmp_path.iterdir())

@@ -134,16 +134,15 @@ def test_bad_predictions_never_become_a_score(predict, message):
 
 def test_failures_can_be_recorded():
     def fit(fold, seed):
-        return LogisticRegression(C=1 - fold.tags["fold"] % 2 * 2).fit(
-            fold["train"].X, fold["train"].y
-        )
+        model = LogisticRegression(max_iter=-1 if fold.tags["fold"] == 1 else 100)
+        return model.fit(fold["train"].X, fold["train"].y)
 
     scorer = et.CVScorer(fit, "accuracy", on_error="record")
     with pytest.warns(et.EvalToolkitWarning, match="failed: fitting"):
         tables = scorer.score(FOLDS), et.score_predictions(scorer.predict(FOLDS), "accuracy")
     for scores in tables:
         assert scores["value"].isna().tolist() == [False, True, False]
-        assert "'C' parameter" in scores["note"][1]
+        assert "'max_iter' parameter" in scores["note"][1]
 
 
 @pytest.mark.parametrize(

@@ -138,7 +138,7 @@ def test_it_works_as_cv_with_groups(splitter, routing):
     passed = {"params": groups} if routing else groups
     with sklearn.config_context(enable_metadata_routing=routing):
         result = cross_validate(model, X, y, cv=splitter, return_indices=True, **passed)
-        search = GridSearchCV(model, {"C": [1]}, cv=splitter).fit(X, y, **groups)
+        search = GridSearchCV(model, {"fit_intercept": [True]}, cv=splitter).fit(X, y, **groups)
         curve = learning_curve(model, X, y, cv=splitter, train_sizes=[0.9, 1.0], **passed)
     expected = [fold["test"].rows.tolist() for fold in folds_of(splitter, data)]
     assert [test.tolist() for test in result["indices"]["test"]] == expected

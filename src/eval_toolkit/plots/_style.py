@@ -72,11 +72,13 @@ def label_rows(ax: Axes, positions: Sequence[float], labels: Sequence[str]) -> N
 
 def legend(ax: Axes, entries: Iterable[tuple[Artist, str]]) -> None:
     handles, labels = zip(*entries, strict=True)
+    ticks_on_top = any(tick.label2.get_visible() for tick in ax.xaxis.get_major_ticks())
     box = ax.legend(
         handles,
         [""] * len(labels),
         loc="lower left",
         bbox_to_anchor=(0, 1),
+        borderaxespad=2.2 if ticks_on_top else 0.5,
         ncols=4 if max(map(len, labels)) < 20 else 2,
         frameon=False,
         fontsize=9,

@@ -150,7 +150,8 @@ class SourceDisjointRatioSplitter(Splitter):
     """A random split of whole sources, by a ratio that counts rows. Tags: `ratio`, `repeat`.
 
     It warns when whole sources do not come near the ratio. A source too large for the test share
-    is never tested; to test every source, use `SourceDisjointKFoldSplitter`.
+    is never tested; to test every source, use `SourceDisjointKFoldSplitter`. Use that for an
+    interval too, if there are fewer than about 20 sources: repeats here add no sources.
 
     Args:
         source_col: The column of sources.

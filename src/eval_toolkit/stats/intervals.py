@@ -21,8 +21,8 @@ def cv_interval(
     """How well does the model do on new rows like these?
 
     The corrected resampled t interval (Nadeau and Bengio 2003), for random k-fold or repeated
-    hold-out scores. It needs the columns `value`, `n_train` and `n_scored`, and refuses scores of
-    held-out sources.
+    hold-out scores. It needs the columns `value`, `n_train` and `n_scored`, and refuses scores with
+    a `held_out` tag. On repeats of `SourceDisjointRatioSplitter` it needs about 20 sources.
 
     Returns:
         One row per model, metric and `by` group: `estimate, low, high, n, n_undefined`.

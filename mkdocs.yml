@@ -15,6 +15,7 @@ plugins:
         python:
           paths: [src]
           options:
+            force_inspection: true # attrs writes the constructors at run time.
             show_root_heading: true
             show_root_full_path: false
             show_source: false

@@ -152,11 +152,12 @@ def audit_folds(
     Returns:
         The tags, then `check, severity, n_rows, message`.
 
-    >>> from eval_toolkit import EvalSlice
-    >>> data = EvalSlice.from_arrays([[0]] * 4, source=list("aabb"))
-    >>> leaky = Fold.hold_out(data, [False, False, False, True])
-    >>> audit_folds([leaky], source_col="source")["message"].tolist()
-    ["1 row(s) of test have a 'source' that is in train: 'b'."]
+    Examples:
+        >>> from eval_toolkit import EvalSlice
+        >>> data = EvalSlice.from_arrays([[0]] * 4, source=list("aabb"))
+        >>> leaky = Fold.hold_out(data, [False, False, False, True])
+        >>> audit_folds([leaky], source_col="source")["message"].tolist()
+        ["1 row(s) of test have a 'source' that is in train: 'b'."]
     """
     if time_col is not None:
         check_label_span(horizon, label_end_col)

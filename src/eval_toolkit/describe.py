@@ -43,12 +43,13 @@ def describe_folds(
     unless the label is continuous. `source_col` adds `n_sources`, and `time_col` adds `time_start`
     and `time_end`.
 
-    >>> from eval_toolkit import EvalSlice
-    >>> data = EvalSlice.from_arrays([[0]] * 5, [0, 1, 1, 1, 0], source=list("aabbc"))
-    >>> describe_folds([Fold.hold_out(data, data.column("source") == "c")], source_col="source")
-        part  n_rows  share  share_0  share_1  n_sources
-    0  train       4    0.8     0.25     0.75          2
-    1   test       1    0.2     1.00     0.00          1
+    Examples:
+        >>> from eval_toolkit import EvalSlice
+        >>> data = EvalSlice.from_arrays([[0]] * 5, [0, 1, 1, 1, 0], source=list("aabbc"))
+        >>> describe_folds([Fold.hold_out(data, data.column("source") == "c")], source_col="source")
+            part  n_rows  share  share_0  share_1  n_sources
+        0  train       4    0.8     0.25     0.75          2
+        1   test       1    0.2     1.00     0.00          1
     """
     records: list[dict[str, Any]] = []
     columns: dict[str, None] = {}

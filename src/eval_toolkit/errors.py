@@ -9,40 +9,43 @@ from collections.abc import Iterable
 class SplitError(ValueError):
     """Data or arguments that cannot work.
 
-    >>> from eval_toolkit import KFoldSplitter
-    >>> KFoldSplitter(k=1)
-    Traceback (most recent call last):
-    eval_toolkit.errors.SplitError: k=1 must be a whole number of at least 2.
+    Examples:
+        >>> from eval_toolkit import KFoldSplitter
+        >>> KFoldSplitter(k=1)
+        Traceback (most recent call last):
+        eval_toolkit.errors.SplitError: k=1 must be a whole number of at least 2.
     """
 
 
 class ScoringError(RuntimeError):
     """A model failed to fit, predict or be scored. The message names the model and the fold.
 
-    >>> from eval_toolkit import CVScorer, EvalSlice, KFoldSplitter
-    >>> def broken(fold, seed):
-    ...     return 1 / 0
-    >>> data = EvalSlice.from_arrays([[0], [1]], [0.5, 1.5])
-    >>> try:
-    ...     CVScorer(broken, "mae").score(KFoldSplitter(2).iter_folds(data))
-    ... except ScoringError as error:
-    ...     print(str(error).split(":")[0])
-    Model 'broken' failed on the fold (repeat=0, fold=0)
+    Examples:
+        >>> from eval_toolkit import CVScorer, EvalSlice, KFoldSplitter
+        >>> def broken(fold, seed):
+        ...     return 1 / 0
+        >>> data = EvalSlice.from_arrays([[0], [1]], [0.5, 1.5])
+        >>> try:
+        ...     CVScorer(broken, "mae").score(KFoldSplitter(2).iter_folds(data))
+        ... except ScoringError as error:
+        ...     print(str(error).split(":")[0])
+        Model 'broken' failed on the fold (repeat=0, fold=0)
     """
 
 
 class EvalToolkitWarning(UserWarning):
     """The result is usable, but may not mean what you expect.
 
-    To stop at every such doubt, make it an error:
+    To stop at every such doubt, make it an error.
 
-    >>> from eval_toolkit import DistributionComparator
-    >>> with warnings.catch_warnings(action="error", category=EvalToolkitWarning):
-    ...     try:
-    ...         DistributionComparator("mannwhitney").compare([1, 2, 3], [7, 8, 9])
-    ...     except EvalToolkitWarning as warning:
-    ...         print(str(warning).split(",")[0])
-    Samples of 3 and 3 cannot reach alpha=0.05 under the test 'mannwhitney'
+    Examples:
+        >>> from eval_toolkit import DistributionComparator
+        >>> with warnings.catch_warnings(action="error", category=EvalToolkitWarning):
+        ...     try:
+        ...         DistributionComparator("mannwhitney").compare([1, 2, 3], [7, 8, 9])
+        ...     except EvalToolkitWarning as warning:
+        ...         print(str(warning).split(",")[0])
+        Samples of 3 and 3 cannot reach alpha=0.05 under the test 'mannwhitney'
     """
 
 

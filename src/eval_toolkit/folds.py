@@ -24,12 +24,13 @@ class Fold(Mapping[str, EvalSlice]):
     Tags are small hashable values, and become columns of every table. Two folds are equal when
     their rows and tags are. A fold takes any parts, even leaky ones; `audit_folds` checks them.
 
-    >>> data = EvalSlice.from_arrays(np.zeros((5, 1)))
-    >>> fold = Fold({"train": data.take([0, 1, 2]), "test": data.take([3, 4])}, {"year": 2020})
-    >>> fold
-    Fold(train: 3, test: 2 | year=2020)
-    >>> fold["test"].rows.tolist()
-    [3, 4]
+    Examples:
+        >>> data = EvalSlice.from_arrays(np.zeros((5, 1)))
+        >>> fold = Fold({"train": data.take([0, 1, 2]), "test": data.take([3, 4])}, {"year": 2020})
+        >>> fold
+        Fold(train: 3, test: 2 | year=2020)
+        >>> fold["test"].rows.tolist()
+        [3, 4]
     """
 
     __slots__ = ("_parts", "_tags")
@@ -55,9 +56,10 @@ class Fold(Mapping[str, EvalSlice]):
     def hold_out(cls, data: EvalSlice, mask: ArrayLike, **tags: Hashable) -> "Fold":
         """The fold in which `test` is the mask and `train` is the rest.
 
-        >>> data = EvalSlice.from_arrays(np.zeros((3, 1)), site=["a", "a", "b"])
-        >>> Fold.hold_out(data, data.column("site") == "b", site="b")
-        Fold(train: 2, test: 1 | site='b')
+        Examples:
+            >>> data = EvalSlice.from_arrays(np.zeros((3, 1)), site=["a", "a", "b"])
+            >>> Fold.hold_out(data, data.column("site") == "b", site="b")
+            Fold(train: 2, test: 1 | site='b')
         """
         held = check_mask(check_slice(data), mask)
         fold = cls({"train": data.where(~held, "train"), "test": data.where(held, "test")}, tags)
@@ -67,9 +69,10 @@ class Fold(Mapping[str, EvalSlice]):
     def tagged(self, /, **tags: Hashable) -> "Fold":
         """A copy with these tags set.
 
-        >>> data = EvalSlice.from_arrays(np.zeros((2, 1)))
-        >>> Fold.hold_out(data, [False, True]).tagged(seed=42).tags
-        {'seed': 42}
+        Examples:
+            >>> data = EvalSlice.from_arrays(np.zeros((2, 1)))
+            >>> Fold.hold_out(data, [False, True]).tagged(seed=42).tags
+            {'seed': 42}
         """
         return Fold(self._parts, {**self._tags, **tags})
 
@@ -80,10 +83,11 @@ class Fold(Mapping[str, EvalSlice]):
 
         The other parts and the tags stay. The splitter's tags get the prefix `inner_`.
 
-        >>> from eval_toolkit import RandomRatioSplitter
-        >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 2)
-        >>> list(fold.refine("train", RandomRatioSplitter(0.8)))
-        [Fold(train: 8, val: 2, test: 2 | inner_ratio=0.8, inner_repeat=0)]
+        Examples:
+            >>> from eval_toolkit import RandomRatioSplitter
+            >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 2)
+            >>> list(fold.refine("train", RandomRatioSplitter(0.8)))
+            [Fold(train: 8, val: 2, test: 2 | inner_ratio=0.8, inner_repeat=0)]
         """
         if isinstance(into, str) or len(into) != 2 or into[0] == into[1]:
             raise SplitError(f"into={into!r} must be two different names, like ('train', 'val').")
@@ -109,10 +113,11 @@ class Fold(Mapping[str, EvalSlice]):
 
         The tags stay. The splitter's tags get the prefix `inner_`.
 
-        >>> from eval_toolkit import KFoldSplitter
-        >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 4)
-        >>> next(fold.inside("test", KFoldSplitter(4)))
-        Fold(train: 3, test: 1 | subset='test', inner_repeat=0, inner_fold=0)
+        Examples:
+            >>> from eval_toolkit import KFoldSplitter
+            >>> fold = Fold.hold_out(EvalSlice.from_arrays(np.zeros((12, 1))), np.arange(12) < 4)
+            >>> next(fold.inside("test", KFoldSplitter(4)))
+            Fold(train: 3, test: 1 | subset='test', inner_repeat=0, inner_fold=0)
         """
         outer = merge_tags(self._tags, {"subset": part}, "inner_")
         for inner in self._split_part(part, splitter):

@@ -66,13 +66,14 @@ def save_folds(
         id_col: A column with a unique ID for each row. With `None` the index is the ID, and
             since an index may say nothing about a row, a fingerprint of the content is saved too.
 
-    >>> import tempfile
-    >>> data = EvalSlice(pd.DataFrame({"id": ["a", "b", "c"]}))
-    >>> folds = [Fold.hold_out(data, [True, False, False])]
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_folds(folds, f"{folder}/folds.json", id_col="id")
-    ...     json.loads(Path(folder, "folds.json").read_text())["content"]["folds"]
-    [{'tags': {}, 'parts': {'train': [1, 2], 'test': [0]}}]
+    Examples:
+        >>> import tempfile
+        >>> data = EvalSlice(pd.DataFrame({"id": ["a", "b", "c"]}))
+        >>> folds = [Fold.hold_out(data, [True, False, False])]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save_folds(folds, f"{folder}/folds.json", id_col="id")
+        ...     json.loads(Path(folder, "folds.json").read_text())["content"]["folds"]
+        [{'tags': {}, 'parts': {'train': [1, 2], 'test': [0]}}]
     """
     listed = list(each_fold(folds))
     used, *others = _rows_in_use(listed)
@@ -148,14 +149,15 @@ def load_folds(path: str | os.PathLike[str], data: EvalSlice) -> list[Fold]:
     `data` may be re-sorted, and may have more rows or columns. Missing rows, duplicate IDs, and a
     damaged or newer file are errors, as is changed content if the folds were saved by index.
 
-    >>> import tempfile
-    >>> df = pd.DataFrame({"id": ["a", "b", "c"]})
-    >>> folds = [Fold.hold_out(EvalSlice(df), [True, False, False])]
-    >>> with tempfile.TemporaryDirectory() as folder:
-    ...     save_folds(folds, f"{folder}/folds.json", id_col="id")
-    ...     (fold,) = load_folds(f"{folder}/folds.json", EvalSlice(df[::-1]))
-    >>> fold["train"].column("id").tolist()
-    ['b', 'c']
+    Examples:
+        >>> import tempfile
+        >>> df = pd.DataFrame({"id": ["a", "b", "c"]})
+        >>> folds = [Fold.hold_out(EvalSlice(df), [True, False, False])]
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     save_folds(folds, f"{folder}/folds.json", id_col="id")
+        ...     (fold,) = load_folds(f"{folder}/folds.json", EvalSlice(df[::-1]))
+        >>> fold["train"].column("id").tolist()
+        ['b', 'c']
     """
     check_slice(data)
     content = _read(Path(path))
@@ -183,11 +185,12 @@ def fold_assignments(folds: Iterable[Fold], *, id_col: Hashable = None) -> pd.Da
 
     The last column is named after `id_col`. With `None` it is `id`, and holds the index.
 
-    >>> data = EvalSlice(pd.DataFrame({"x": [0, 0]}, index=["a", "b"]))
-    >>> fold_assignments([Fold.hold_out(data, [True, False], year=2020)])
-       year   part id
-    0  2020  train  b
-    1  2020   test  a
+    Examples:
+        >>> data = EvalSlice(pd.DataFrame({"x": [0, 0]}, index=["a", "b"]))
+        >>> fold_assignments([Fold.hold_out(data, [True, False], year=2020)])
+           year   part id
+        0  2020  train  b
+        1  2020   test  a
     """
     listed, name = list(each_fold(folds)), "id" if id_col is None else id_col
     if name == "part":

@@ -44,8 +44,9 @@ def seed_for_tags(seed: int, tags: Mapping[str, Hashable]) -> int:
 def spawn_seeds(seed: int | None, n: int) -> list[int]:
     """Derive `n` distinct, independent seeds from one. A larger `n` extends the same list.
 
-    >>> spawn_seeds(42, 2) == spawn_seeds(42, 5)[:2]
-    True
+    Examples:
+        >>> spawn_seeds(42, 2) == spawn_seeds(42, 5)[:2]
+        True
     """
     seed, n = check_seed(seed), check_whole("n", n, 0)
     if n > MAX_SPAWNED:
@@ -63,9 +64,10 @@ def set_global_seeds(seed: int | None) -> int:
     Nothing else in the library reads or writes global random state, so this is for your own
     code. It returns the seed, which is worth keeping if you passed `None`.
 
-    >>> _ = set_global_seeds(42)
-    >>> round(random.random(), 4)
-    0.6394
+    Examples:
+        >>> _ = set_global_seeds(42)
+        >>> round(random.random(), 4)
+        0.6394
     """
     seed = check_seed(seed)
     random.seed(seed)

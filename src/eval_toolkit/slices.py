@@ -25,13 +25,14 @@ class EvalSlice:
         label_col: The column behind `y`. It need only exist when labels are used.
         feature_cols: The columns behind `X`. One name gives a Series, as text pipelines want.
 
-    >>> df = pd.DataFrame({"text": ["a", "b", "c"], "label": [0, 1, 1]}, index=[7, 8, 9])
-    >>> data = EvalSlice(df, feature_cols="text")
-    >>> data
-    EvalSlice('data', 3 rows, label='label', features='text')
-    >>> ones = data.where(data.y == 1)
-    >>> ones.rows.tolist(), ones.X.tolist(), ones.df.index.tolist()
-    ([1, 2], ['b', 'c'], [8, 9])
+    Examples:
+        >>> df = pd.DataFrame({"text": ["a", "b", "c"], "label": [0, 1, 1]}, index=[7, 8, 9])
+        >>> data = EvalSlice(df, feature_cols="text")
+        >>> data
+        EvalSlice('data', 3 rows, label='label', features='text')
+        >>> ones = data.where(data.y == 1)
+        >>> ones.rows.tolist(), ones.X.tolist(), ones.df.index.tolist()
+        ([1, 2], ['b', 'c'], [8, 9])
     """
 
     __slots__ = ("_name", "_root", "_rows")
@@ -57,9 +58,10 @@ class EvalSlice:
         `X` keeps its type. `y` becomes the column `label`. `columns` are facts about each row,
         such as `source=`, and are not features.
 
-        >>> data = EvalSlice.from_arrays(np.eye(3), [0, 1, 1], source=["a", "a", "b"])
-        >>> data.take([2]).X, data.df.columns.tolist()
-        (array([[0., 0., 1.]]), ['label', 'source'])
+        Examples:
+            >>> data = EvalSlice.from_arrays(np.eye(3), [0, 1, 1], source=["a", "a", "b"])
+            >>> data.take([2]).X, data.df.columns.tolist()
+            (array([[0., 0., 1.]]), ['label', 'source'])
         """
         return slice_of(root_from_arrays(X, y, columns), None, name)
 

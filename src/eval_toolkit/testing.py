@@ -140,8 +140,9 @@ def check_splitter(splitter: Splitter, data: EvalSlice | None = None) -> None:
         data: Data that it can split. Needed if it names columns; the default has only numeric
             features and a binary label.
 
-    >>> from eval_toolkit import KFoldSplitter
-    >>> check_splitter(KFoldSplitter())
+    Examples:
+        >>> from eval_toolkit import KFoldSplitter
+        >>> check_splitter(KFoldSplitter())
     """
     _require("being a Splitter", isinstance(splitter, Splitter), "pass an instance of a subclass")
     given = data

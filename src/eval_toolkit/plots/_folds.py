@@ -136,11 +136,12 @@ def plot_folds(
         source_col: Order the rows by source.
         time_col: Order the rows by time. With both, each band is a source × time map.
 
-    >>> from eval_toolkit import PurgedKFoldSplitter
-    >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
-    >>> ax = plot_folds(PurgedKFoldSplitter("t", horizon=2).iter_folds(data), time_col="t")
-    >>> [text.get_text() for text in ax.get_legend().get_texts()]
-    ['train', 'test', 'purged or unused']
+    Examples:
+        >>> from eval_toolkit import PurgedKFoldSplitter
+        >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
+        >>> ax = plot_folds(PurgedKFoldSplitter("t", horizon=2).iter_folds(data), time_col="t")
+        >>> [text.get_text() for text in ax.get_legend().get_texts()]
+        ['train', 'test', 'purged or unused']
     """
     listed = list(islice(each_fold(folds), MAX_FOLDS + 1))
     if len(listed) > MAX_FOLDS:

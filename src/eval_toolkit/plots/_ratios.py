@@ -25,9 +25,10 @@ def plot_ratio_sweep(verdicts: pd.DataFrame, ax: Axes | None = None) -> Axes:
         verdicts: From `DistributionComparator.compare_groups`, with `ratio` in `by`.
         ax: Where to draw.
 
-    >>> verdicts = pd.DataFrame({"ratio": [0.5, 0.5, 0.9, 0.9], "similar": [1, 1, 1, 0]})
-    >>> plot_ratio_sweep(verdicts).lines[0].get_ydata().tolist()
-    [100.0, 50.0]
+    Examples:
+        >>> verdicts = pd.DataFrame({"ratio": [0.5, 0.5, 0.9, 0.9], "similar": [1, 1, 1, 0]})
+        >>> plot_ratio_sweep(verdicts).lines[0].get_ydata().tolist()
+        [100.0, 50.0]
     """
     table = read_table("verdicts", verdicts, ["ratio", "similar"])
     table = table.assign(
@@ -57,9 +58,11 @@ def plot_ratio_error(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         table: From `recommend_ratio`, or the scores that it takes, for one model and metric.
         ax: Where to draw.
 
-    >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8], "value": [0.69, 0.71, 0.77, 0.79]})
-    >>> plot_ratio_error(scores).get_legend().get_texts()[-1].get_text()
-    'recommended: 80/20'
+    Examples:
+        >>> values = [0.69, 0.71, 0.77, 0.79]
+        >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8], "value": values})
+        >>> plot_ratio_error(scores).get_legend().get_texts()[-1].get_text()
+        'recommended: 80/20'
     """
     table = read_table("table", table, ["ratio"])
     table = (table if "expected_error" in table else recommend_ratio(table)).sort_values("ratio")

@@ -62,9 +62,11 @@ def plot_sources(
         level: The confidence level.
         corrected: As for `source_interval`.
 
-    >>> scores = pd.DataFrame({"held_out": list("aabbcc"), "value": [0.7, 0.7, 0.9, 0.8, 0.6, 0.5]})
-    >>> [label.get_text() for label in plot_sources(scores).get_yticklabels()]
-    ['b', 'a', 'c']
+    Examples:
+        >>> values = [0.7, 0.7, 0.9, 0.8, 0.6, 0.5]
+        >>> scores = pd.DataFrame({"held_out": list("aabbcc"), "value": values})
+        >>> [label.get_text() for label in plot_sources(scores).get_yticklabels()]
+        ['b', 'a', 'c']
     """
     scores, _ = select(scores, part, (), [source])
     style.only(scores, "model")
@@ -99,9 +101,10 @@ def plot_distributions(
         between: The column that tells the samples apart, such as `"subset"` or `"model"`.
         ax: Where to draw.
 
-    >>> scores = pd.DataFrame({"subset": ["train", "test"] * 2, "value": [0.8, 0.9, 0.6, 1.0]})
-    >>> [label.get_text() for label in plot_distributions(scores).get_yticklabels()]
-    ['train', 'test']
+    Examples:
+        >>> scores = pd.DataFrame({"subset": ["train", "test"] * 2, "value": [0.8, 0.9, 0.6, 1.0]})
+        >>> [label.get_text() for label in plot_distributions(scores).get_yticklabels()]
+        ['train', 'test']
     """
     scores = check_table(scores, [between])
     shown = {c: style.only(scores, c, "score") for c in ("model", "part", "metric") if c != between}

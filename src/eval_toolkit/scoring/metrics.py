@@ -37,12 +37,13 @@ class Metric:
             last two give one value a row: that of `pos_label`, or else of the later label. With
             more, they give a column for each class, in sorted order.
 
-    >>> import pandas as pd
-    >>> from eval_toolkit import score_predictions
-    >>> gap = Metric("gap", lambda y, p: p.mean() - y.mean(), response="predict_proba")
-    >>> predictions = pd.DataFrame({"y_true": [0, 1], "proba_1": [0.5, 1.0]})
-    >>> score_predictions(predictions, gap)["value"].tolist()
-    [0.25]
+    Examples:
+        >>> import pandas as pd
+        >>> from eval_toolkit import score_predictions
+        >>> gap = Metric("gap", lambda y, p: p.mean() - y.mean(), response="predict_proba")
+        >>> predictions = pd.DataFrame({"y_true": [0, 1], "proba_1": [0.5, 1.0]})
+        >>> score_predictions(predictions, gap)["value"].tolist()
+        [0.25]
     """
 
     name: str

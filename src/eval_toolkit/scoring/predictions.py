@@ -97,13 +97,15 @@ def score_predictions(
         by: The tags to keep, by default all. Keeping fewer pools the predictions, as sites with
             one class need.
 
-    >>> table = pd.DataFrame({"site": list("aabb"), "y_true": [0, 1, 1, 1], "y_pred": [0, 1, 1, 0]})
-    >>> score_predictions(table, "accuracy")[["site", "value", "n_scored"]]
-      site  value  n_scored
-    0    a    1.0         2
-    1    b    0.5         2
-    >>> score_predictions(table, "accuracy", by=[])["value"].tolist()
-    [0.75]
+    Examples:
+        >>> y_true, y_pred = [0, 1, 1, 1], [0, 1, 1, 0]
+        >>> table = pd.DataFrame({"site": list("aabb"), "y_true": y_true, "y_pred": y_pred})
+        >>> score_predictions(table, "accuracy")[["site", "value", "n_scored"]]
+          site  value  n_scored
+        0    a    1.0         2
+        1    b    0.5         2
+        >>> score_predictions(table, "accuracy", by=[])["value"].tolist()
+        [0.75]
     """
     measures = resolve_metrics(metrics)
     table, tags = _check_table(predictions, by)

@@ -48,18 +48,19 @@ class CVScorer:
         cache_key: A text that you change whenever your own code changes. Needed to cache a
             function, or a class from outside an installed package.
 
-    >>> from sklearn.dummy import DummyRegressor
-    >>> from eval_toolkit import EvalSlice
-    >>> data = EvalSlice.from_arrays([[0]] * 4, [1.0, 3.0, 5.0, 7.0])
-    >>> folds = [Fold.hold_out(data, [False, False, True, True], year=2020)]
-    >>> scorer = CVScorer(DummyRegressor(), "mae")
-    >>> scorer.score(folds).drop(columns=["fit_seconds", "note"])
-       year           model  part metric  value  n_train  n_scored
-    0  2020  DummyRegressor  test    mae    4.0        2         2
-    >>> scorer.predict(folds)
-       year           model  part  n_train  row  y_true  y_pred
-    0  2020  DummyRegressor  test        2    2     5.0     2.0
-    1  2020  DummyRegressor  test        2    3     7.0     2.0
+    Examples:
+        >>> from sklearn.dummy import DummyRegressor
+        >>> from eval_toolkit import EvalSlice
+        >>> data = EvalSlice.from_arrays([[0]] * 4, [1.0, 3.0, 5.0, 7.0])
+        >>> folds = [Fold.hold_out(data, [False, False, True, True], year=2020)]
+        >>> scorer = CVScorer(DummyRegressor(), "mae")
+        >>> scorer.score(folds).drop(columns=["fit_seconds", "note"])
+           year           model  part metric  value  n_train  n_scored
+        0  2020  DummyRegressor  test    mae    4.0        2         2
+        >>> scorer.predict(folds)
+           year           model  part  n_train  row  y_true  y_pred
+        0  2020  DummyRegressor  test        2    2     5.0     2.0
+        1  2020  DummyRegressor  test        2    3     7.0     2.0
     """
 
     def __init__(

@@ -19,18 +19,19 @@ class Splitter(ABC):
     The subclass composes with `Fold.refine` and `CrossedSplitter`, and works as `cv=` in
     scikit-learn. `eval_toolkit.testing.check_splitter` tests that it keeps the promises.
 
-    >>> import attrs
-    >>> @attrs.frozen
-    ... class LeaveOneYearOut(Splitter):
-    ...     year_col: str
-    ...
-    ...     def iter_folds(self, data):
-    ...         years = data.column(self.year_col)
-    ...         for year in sorted(years.unique()):
-    ...             yield Fold.hold_out(data, years == year, year=year)
-    >>> pairs = LeaveOneYearOut("year").split([[0], [1], [2]], groups=[2020, 2021, 2021])
-    >>> [test.tolist() for train, test in pairs]
-    [[0], [1, 2]]
+    Examples:
+        >>> import attrs
+        >>> @attrs.frozen
+        ... class LeaveOneYearOut(Splitter):
+        ...     year_col: str
+        ...
+        ...     def iter_folds(self, data):
+        ...         years = data.column(self.year_col)
+        ...         for year in sorted(years.unique()):
+        ...             yield Fold.hold_out(data, years == year, year=year)
+        >>> pairs = LeaveOneYearOut("year").split([[0], [1], [2]], groups=[2020, 2021, 2021])
+        >>> [test.tolist() for train, test in pairs]
+        [[0], [1, 2]]
     """
 
     __slots__ = ()

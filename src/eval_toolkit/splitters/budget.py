@@ -56,11 +56,12 @@ def match_budget(
         bins: Cut numeric strata that have more values than this at their quantiles.
         seed: With a fold's tags, this decides its sample.
 
-    >>> from eval_toolkit import SourceDisjointKFoldSplitter
-    >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
-    >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
-    >>> [len(fold["train"]) for fold in match_budget(folds)]
-    [3, 3, 3]
+    Examples:
+        >>> from eval_toolkit import SourceDisjointKFoldSplitter
+        >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
+        >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
+        >>> [len(fold["train"]) for fold in match_budget(folds)]
+        [3, 3, 3]
     """
     seed, by, bins = check_seed(seed), as_names(by), check_bins(bins)
     strata = check_stratify(stratify)

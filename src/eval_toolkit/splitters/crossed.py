@@ -80,12 +80,13 @@ class CrossedSplitter(Splitter):
     test rows are skipped, with one warning. A fold has the tags of both splitters; `second_`
     prefixes a name that is taken.
 
-    >>> from eval_toolkit import SourceDisjointKFoldSplitter, TimeRatioSplitter
-    >>> data = EvalSlice.from_arrays([[0]] * 8, source=list("aaaabbbb"), t=[0, 1, 2, 3] * 2)
-    >>> by_time = TimeRatioSplitter("t", 0.5, horizon=0)
-    >>> folds = CrossedSplitter(SourceDisjointKFoldSplitter(k=2), by_time).iter_folds(data)
-    >>> sorted((fold["train"].rows.tolist(), fold["test"].rows.tolist()) for fold in folds)
-    [([0, 1], [6, 7]), ([4, 5], [2, 3])]
+    Examples:
+        >>> from eval_toolkit import SourceDisjointKFoldSplitter, TimeRatioSplitter
+        >>> data = EvalSlice.from_arrays([[0]] * 8, source=list("aaaabbbb"), t=[0, 1, 2, 3] * 2)
+        >>> by_time = TimeRatioSplitter("t", 0.5, horizon=0)
+        >>> folds = CrossedSplitter(SourceDisjointKFoldSplitter(k=2), by_time).iter_folds(data)
+        >>> sorted((fold["train"].rows.tolist(), fold["test"].rows.tolist()) for fold in folds)
+        [([0, 1], [6, 7]), ([4, 5], [2, 3])]
     """
 
     first: Splitter = attrs.field(converter=_check_splitter)

@@ -37,11 +37,12 @@ class WalkForwardSplitter(Splitter):
         gap: Training labels end more than this long before the test block.
         window: Train only on rows that start at most this long before the gap.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 9, t=range(9))
-    >>> for fold in WalkForwardSplitter("t", k=2, horizon=1).iter_folds(data):
-    ...     print(fold["train"].rows, fold["test"].rows)
-    [0 1] [3 4 5]
-    [0 1 2 3 4] [6 7 8]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 9, t=range(9))
+        >>> for fold in WalkForwardSplitter("t", k=2, horizon=1).iter_folds(data):
+        ...     print(fold["train"].rows, fold["test"].rows)
+        [0 1] [3 4 5]
+        [0 1 2 3 4] [6 7 8]
     """
 
     time_col: Hashable = attrs.field(converter=options.check_column)
@@ -92,10 +93,11 @@ class TimeRatioSplitter(Splitter):
         label_end_col: When each label ends. Give exactly one of this and `horizon`.
         gap: A part's labels end more than this long before the next part.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 10, t=range(10))
-    >>> (fold,) = TimeRatioSplitter("t", 0.7, horizon=2).iter_folds(data)
-    >>> fold["train"].rows.tolist(), fold["test"].rows.tolist()
-    ([0, 1, 2, 3, 4], [7, 8, 9])
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 10, t=range(10))
+        >>> (fold,) = TimeRatioSplitter("t", 0.7, horizon=2).iter_folds(data)
+        >>> fold["train"].rows.tolist(), fold["test"].rows.tolist()
+        ([0, 1, 2, 3, 4], [7, 8, 9])
     """
 
     time_col: Hashable = attrs.field(converter=options.check_column)

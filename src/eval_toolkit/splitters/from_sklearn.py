@@ -38,10 +38,11 @@ class SklearnSplitter(Splitter):
         cv: The splitter. If it shuffles, it needs an integer `random_state`.
         groups_col: The column to pass to it as `groups`.
 
-    >>> from sklearn.model_selection import TimeSeriesSplit
-    >>> data = EvalSlice.from_arrays(np.zeros((6, 1)))
-    >>> list(SklearnSplitter(TimeSeriesSplit(2)).iter_folds(data))
-    [Fold(train: 2, test: 2 | fold=0), Fold(train: 4, test: 2 | fold=1)]
+    Examples:
+        >>> from sklearn.model_selection import TimeSeriesSplit
+        >>> data = EvalSlice.from_arrays(np.zeros((6, 1)))
+        >>> list(SklearnSplitter(TimeSeriesSplit(2)).iter_folds(data))
+        [Fold(train: 2, test: 2 | fold=0), Fold(train: 4, test: 2 | fold=1)]
     """
 
     cv: Any = attrs.field(converter=_check_cv)

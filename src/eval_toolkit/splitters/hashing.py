@@ -36,11 +36,12 @@ class HashSplitter(Splitter):
         ratio: The train share, or a mapping such as `{"train": 0.7, "val": 0.1, "test": 0.2}`.
         salt: Another text gives an independent split.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 100, id=range(100))
-    >>> (early,) = HashSplitter("id").iter_folds(data.take(range(50)))
-    >>> (late,) = HashSplitter("id").iter_folds(data)
-    >>> set(early["test"].rows) < set(late["test"].rows)
-    True
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 100, id=range(100))
+        >>> (early,) = HashSplitter("id").iter_folds(data.take(range(50)))
+        >>> (late,) = HashSplitter("id").iter_folds(data)
+        >>> set(early["test"].rows) < set(late["test"].rows)
+        True
     """
 
     id_col: Hashable = attrs.field(converter=options.check_column)

@@ -36,9 +36,10 @@ class StratifiedKFoldSplitter(Splitter):
         n_repeats: How many times to shuffle and split.
         seed: An integer, or `None` to draw one now.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 9, list("aaaaaabbb"))
-    >>> [fold["test"].y.tolist() for fold in StratifiedKFoldSplitter(3).iter_folds(data)]
-    [['a', 'a', 'b'], ['a', 'a', 'b'], ['a', 'a', 'b']]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 9, list("aaaaaabbb"))
+        >>> [fold["test"].y.tolist() for fold in StratifiedKFoldSplitter(3).iter_folds(data)]
+        [['a', 'a', 'b'], ['a', 'a', 'b'], ['a', 'a', 'b']]
     """
 
     k: int = attrs.field(default=5, converter=options.check_k)
@@ -81,9 +82,10 @@ class KFoldSplitter(Splitter):
         n_repeats: How many times to shuffle and split.
         seed: An integer, or `None` to draw one now.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 5)
-    >>> list(KFoldSplitter(2).iter_folds(data))
-    [Fold(train: 2, test: 3 | repeat=0, fold=0), Fold(train: 3, test: 2 | repeat=0, fold=1)]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 5)
+        >>> list(KFoldSplitter(2).iter_folds(data))
+        [Fold(train: 2, test: 3 | repeat=0, fold=0), Fold(train: 3, test: 2 | repeat=0, fold=1)]
     """
 
     k: int = attrs.field(default=5, converter=options.check_k)

@@ -62,10 +62,11 @@ class PurgedKFoldSplitter(Splitter):
             embargoes are given, the longer applies.
         n_test_blocks: Above 1, every combination of that many blocks is a fold.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
-    >>> fold = list(PurgedKFoldSplitter("t", k=5, horizon=2, embargo=1).iter_folds(data))[2]
-    >>> fold["test"].rows.tolist(), fold["train"].rows.tolist()
-    ([8, 9, 10, 11], [0, 1, 2, 3, 4, 5, 15, 16, 17, 18, 19])
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
+        >>> fold = list(PurgedKFoldSplitter("t", k=5, horizon=2, embargo=1).iter_folds(data))[2]
+        >>> fold["test"].rows.tolist(), fold["train"].rows.tolist()
+        ([8, 9, 10, 11], [0, 1, 2, 3, 4, 5, 15, 16, 17, 18, 19])
     """
 
     time_col: Hashable = attrs.field(converter=options.check_column)

@@ -27,10 +27,11 @@ class StratifiedRatioSplitter(Splitter):
         n_repeats: How many independent splits to draw.
         seed: An integer, or `None` to draw one now.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 30, [0] * 28 + [1] * 2)
-    >>> (fold,) = StratifiedRatioSplitter(0.8).iter_folds(data)
-    >>> {name: (len(part), int(part.y.sum())) for name, part in fold.items()}
-    {'train': (24, 1), 'test': (6, 1)}
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 30, [0] * 28 + [1] * 2)
+        >>> (fold,) = StratifiedRatioSplitter(0.8).iter_folds(data)
+        >>> {name: (len(part), int(part.y.sum())) for name, part in fold.items()}
+        {'train': (24, 1), 'test': (6, 1)}
     """
 
     ratio: options.Ratio = attrs.field(default=0.8, converter=options.check_ratio)
@@ -74,9 +75,10 @@ class RandomRatioSplitter(Splitter):
         n_repeats: How many independent splits to draw.
         seed: An integer, or `None` to draw one now.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 100)
-    >>> list(RandomRatioSplitter(0.29).iter_folds(data))
-    [Fold(train: 29, test: 71 | ratio=0.29, repeat=0)]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 100)
+        >>> list(RandomRatioSplitter(0.29).iter_folds(data))
+        [Fold(train: 29, test: 71 | ratio=0.29, repeat=0)]
     """
 
     ratio: options.Ratio = attrs.field(default=0.8, converter=options.check_ratio)

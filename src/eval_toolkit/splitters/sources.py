@@ -82,10 +82,11 @@ class SourceDisjointKFoldSplitter(Splitter):
         stratify: `True` for the label, `False` for none, or one or more column names.
         bins: Cut numeric strata that have more values than this at their quantiles.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
-    >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
-    >>> sorted((fold.tags["held_out"], fold["test"].rows.tolist()) for fold in folds)
-    [('a', [0, 1, 2]), ('b', [3, 4]), ('c', [5])]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
+        >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
+        >>> sorted((fold.tags["held_out"], fold["test"].rows.tolist()) for fold in folds)
+        [('a', [0, 1, 2]), ('b', [3, 4]), ('c', [5])]
     """
 
     source_col: Hashable = attrs.field(default="source", converter=options.check_column)
@@ -161,9 +162,10 @@ class SourceDisjointRatioSplitter(Splitter):
         n_repeats: How many splits to draw. With few sources, some may be the same.
         seed: An integer, or `None` to draw one now.
 
-    >>> data = EvalSlice.from_arrays([[0]] * 100, source=["big"] * 80 + list("abcd") * 5)
-    >>> list(SourceDisjointRatioSplitter(ratio=0.8).iter_folds(data))
-    [Fold(train: 80, test: 20 | ratio=0.8, repeat=0)]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0]] * 100, source=["big"] * 80 + list("abcd") * 5)
+        >>> list(SourceDisjointRatioSplitter(ratio=0.8).iter_folds(data))
+        [Fold(train: 80, test: 20 | ratio=0.8, repeat=0)]
     """
 
     source_col: Hashable = attrs.field(default="source", converter=options.check_column)

@@ -41,9 +41,10 @@ def as_cv(
         data: The slice that the search will be fitted on. Positions count within it.
         parts: The parts to fit and to score. Needed unless they are just train and test.
 
-    >>> data = EvalSlice.from_arrays([[0], [1], [2], [3], [4]]).take([2, 3, 4])
-    >>> as_cv([Fold.hold_out(data, [False, True, False])], data)
-    [(array([0, 2]), array([1]))]
+    Examples:
+        >>> data = EvalSlice.from_arrays([[0], [1], [2], [3], [4]]).take([2, 3, 4])
+        >>> as_cv([Fold.hold_out(data, [False, True, False])], data)
+        [(array([0, 2]), array([1]))]
     """
     check_distinct_rows(check_slice(data))
     if parts is not None and (isinstance(parts, str) or len(parts) != 2 or parts[0] == parts[1]):

@@ -39,8 +39,9 @@ class Comparison:
         p_tost: The p-value of Welch's two one-sided tests within the margin, if one was given.
         equivalent: Whether `p_tost` is at most alpha, if a margin was given.
 
-    >>> DistributionComparator("welch").compare([1, 2, 3, 4], [3, 4, 5, 6])
-    Comparison(welch, p=0.071, difference=-2 [-4.23, 0.234], similar=True)
+    Examples:
+        >>> DistributionComparator("welch").compare([1, 2, 3, 4], [3, 4, 5, 6])
+        Comparison(welch, p=0.071, difference=-2 [-4.23, 0.234], similar=True)
     """
 
     test: str
@@ -77,9 +78,10 @@ class DistributionComparator:
         margin: The largest difference of means that does not matter. With it, the comparator
             also tests equivalence.
 
-    >>> result = DistributionComparator("mannwhitney").compare([1, 2, 2, 3, 4], [3, 4, 5, 5, 6])
-    >>> round(result.p_value, 6), result.similar
-    (0.039683, False)
+    Examples:
+        >>> result = DistributionComparator("mannwhitney").compare([1, 2, 2, 3, 4], [3, 4, 5, 5, 6])
+        >>> round(result.p_value, 6), result.similar
+        (0.039683, False)
     """
 
     test: str = "auto"
@@ -109,10 +111,12 @@ class DistributionComparator:
         The result has the `by` columns, `a` and `b` (the two values, in order of appearance), the
         fields of `Comparison`, and `n_undefined`, the number of NaN scores left out.
 
-        >>> scores = pd.DataFrame({"side": list("xxxxyyyy"), "value": [1, 2, 3, 4, 6, 7, 8, 9]})
-        >>> DistributionComparator().compare_groups(scores, "side")[["a", "b", "test", "similar"]]
-           a  b   test  similar
-        0  x  y  welch    False
+        Examples:
+            >>> scores = pd.DataFrame({"side": list("xxxxyyyy"), "value": [1, 2, 3, 4, 6, 7, 8, 9]})
+            >>> verdicts = DistributionComparator().compare_groups(scores, "side")
+            >>> verdicts[["a", "b", "test", "similar"]]
+               a  b   test  similar
+            0  x  y  welch    False
         """
         if between == "model":
             raise SplitError(

@@ -27,10 +27,12 @@ def cv_interval(
     Returns:
         One row per model, metric and `by` group: `estimate, low, high, n, n_undefined`.
 
-    >>> scores = pd.DataFrame({"value": [.82, .81, .83, .79, .85], "n_train": 80, "n_scored": 20})
-    >>> cv_interval(scores).round(3)
-       estimate    low   high  n  n_undefined
-    0      0.82  0.778  0.862  5            0
+    Examples:
+        >>> values = [0.82, 0.81, 0.83, 0.79, 0.85]
+        >>> scores = pd.DataFrame({"value": values, "n_train": 80, "n_scored": 20})
+        >>> cv_interval(scores).round(3)
+           estimate    low   high  n  n_undefined
+        0      0.82  0.778  0.862  5            0
     """
     level = check_probability("level", level, 0.95)
     scores, keys = select(scores, part, by, ["n_train", "n_scored"])
@@ -53,8 +55,9 @@ def cv_interval(
 class Interval:
     """An estimate and the ends of its confidence interval.
 
-    >>> Interval(estimate=1 / 3, low=0.25, high=0.5)
-    Interval(0.3333 [0.25, 0.5])
+    Examples:
+        >>> Interval(estimate=1 / 3, low=0.25, high=0.5)
+        Interval(0.3333 [0.25, 0.5])
     """
 
     estimate: float
@@ -85,8 +88,9 @@ def pointwise_interval(losses: ArrayLike, *, level: float = 0.95, skew: bool = F
         skew: Allow for skewed losses (Hall 1992). With a few hundred rows or fewer, the plain
             interval is too short on the side of large losses.
 
-    >>> pointwise_interval([1] * 4 + [0] * 8)
-    Interval(0.3333 [0.06662, 0.6001])
+    Examples:
+        >>> pointwise_interval([1] * 4 + [0] * 8)
+        Interval(0.3333 [0.06662, 0.6001])
     """
     level = check_probability("level", level, 0.95)
     sample = merge_ties(read_sample("losses", losses))

@@ -95,11 +95,12 @@ def compare_models(
         and `n_undefined`. With a margin also `prob_greater, prob_equivalent, prob_less`: the
         posterior that the difference is above, within or below it (Benavoli et al. 2017).
 
-    >>> values = [.82, .81, .83, .79, .85] + [.8] * 5
-    >>> scores = pd.DataFrame({"model": list("aaaaabbbbb"), "fold": [*range(5)] * 2})
-    >>> compare_models(scores.assign(value=values, n_train=80, n_scored=20), "a", "b").round(3)
-       difference    low   high  statistic  p_value  n_undefined
-    0        0.02 -0.022  0.062      1.333    0.253            0
+    Examples:
+        >>> values = [.82, .81, .83, .79, .85] + [.8] * 5
+        >>> scores = pd.DataFrame({"model": list("aaaaabbbbb"), "fold": [*range(5)] * 2})
+        >>> compare_models(scores.assign(value=values, n_train=80, n_scored=20), "a", "b").round(3)
+           difference    low   high  statistic  p_value  n_undefined
+        0        0.02 -0.022  0.062      1.333    0.253            0
     """
     level, margin = check_probability("level", level, 0.95), check_margin(margin)
     scores = check_table(scores, ["model"])

@@ -53,13 +53,14 @@ def recommend_ratio(
         One row per model, metric, `by` group and ratio: `ratio`, `estimate` (the mean score),
         `bias, spread, expected_error, recommended` and `n_undefined`.
 
-    >>> values = [0.69, 0.71, 0.77, 0.79, 0.72, 0.86]
-    >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8, 0.9, 0.9], "value": values})
-    >>> recommend_ratio(scores)[["ratio", "expected_error", "recommended"]].round(2)
-       ratio  expected_error  recommended
-    0    0.5            0.10        False
-    1    0.8            0.03         True
-    2    0.9            0.10        False
+    Examples:
+        >>> values = [0.69, 0.71, 0.77, 0.79, 0.72, 0.86]
+        >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8, 0.9, 0.9], "value": values})
+        >>> recommend_ratio(scores)[["ratio", "expected_error", "recommended"]].round(2)
+           ratio  expected_error  recommended
+        0    0.5            0.10        False
+        1    0.8            0.03         True
+        2    0.9            0.10        False
     """
     scores, keys = select(scores, part, by, ["ratio"])
     if "subset" in scores and scores["subset"].notna().any():

@@ -18,8 +18,9 @@ class ResplitResult:
         median: The median of all the statistics, that one included.
         n_reference: The number of re-splits.
 
-    >>> resplit_test(2.0, range(-10, 11)).median
-    0.5
+    Examples:
+        >>> resplit_test(2.0, range(-10, 11)).median
+        0.5
     """
 
     p_value: float
@@ -44,8 +45,9 @@ def resplit_test(observed: float, reference: ArrayLike) -> ResplitResult:
         observed: Any number computed from the split.
         reference: The same number from each re-split. It takes 19 to reach 0.05.
 
-    >>> resplit_test(0.98, np.linspace(0.45, 0.55, 99))
-    ResplitResult(p=0.01, observed=0.98, median=0.501 of 99 re-splits)
+    Examples:
+        >>> resplit_test(0.98, np.linspace(0.45, 0.55, 99))
+        ResplitResult(p=0.01, observed=0.98, median=0.501 of 99 re-splits)
     """
     own, others = read_sample("observed", [observed], 1), read_sample("reference", reference, 1)
     if len(others) < 19:

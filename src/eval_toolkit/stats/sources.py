@@ -33,10 +33,11 @@ def source_interval(
         One row per model, metric and `by` group: `estimate, low, high` for the average,
         `prediction_low, prediction_high` for one new source, `n` sources, and `n_undefined`.
 
-    >>> scores = pd.DataFrame({"held_out": list("abcd"), "value": [0.81, 0.71, 0.90, 0.77]})
-    >>> source_interval(scores).round(2)
-       estimate   low  high  prediction_low  prediction_high  n  n_undefined
-    0       0.8  0.67  0.92            0.51             1.08  4            0
+    Examples:
+        >>> scores = pd.DataFrame({"held_out": list("abcd"), "value": [0.81, 0.71, 0.90, 0.77]})
+        >>> source_interval(scores).round(2)
+           estimate   low  high  prediction_low  prediction_high  n  n_undefined
+        0       0.8  0.67  0.92            0.51             1.08  4            0
     """
     level = check_probability("level", level, 0.95)
     scores, keys = select(scores, part, by, [source])
@@ -82,10 +83,11 @@ def variance_components(
     Returns:
         One row per model, metric and `by` group: `between_folds, within_fold, n_undefined`.
 
-    >>> scores = pd.DataFrame({"held_out": list("aabb"), "value": [0.6, 0.8, 0.9, 1.1]})
-    >>> variance_components(scores).round(3)
-       between_folds  within_fold  n_undefined
-    0          0.035         0.02            0
+    Examples:
+        >>> scores = pd.DataFrame({"held_out": list("aabb"), "value": [0.6, 0.8, 0.9, 1.1]})
+        >>> variance_components(scores).round(3)
+           between_folds  within_fold  n_undefined
+        0          0.035         0.02            0
     """
     scores, keys = select(scores, part, by, [source])
     if not scores.duplicated([*keys, source]).any():

@@ -21,7 +21,9 @@ plugins:
             show_source: false
             separate_signature: true
             merge_init_into_class: true
-            members_order: source
+            docstring_options: { ignore_init_summary: true }
+            filters: ["!^_"]
+            show_bases: false
 validation:
   omitted_files: warn
   unrecognized_links: warn

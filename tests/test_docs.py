@@ -11,8 +11,9 @@ from eval_toolkit import plots, testing
 from tools.pages import ROOT, pages, run, shown
 
 DECIMAL = re.compile(r"-?\d+\.(\d+)")
-# Forests differ a little between scikit-learn's releases, which can turn one split in twenty.
-SLACK = {"ratio_sweep": 5}
+# On the same folds and seeds, trees still differ a little with scikit-learn's release and with the
+# last bits of a label such as a logarithm. In the sweep, that can turn one split in twenty.
+SLACK = {"ratio_sweep": 5, "choosing_a_ratio": 0.0005, "comparing_models": 0.005}
 
 
 def as_expected(text, slack):

@@ -46,6 +46,11 @@ def check_choice(name: str, value: object, choices: Collection[object]) -> None:
         raise SplitError(f"{name}={show(value)} must be one of {show_some(choices)}.")
 
 
+def check_two_parts(name: str, parts: tuple[str, str]) -> None:
+    if isinstance(parts, str) or len(parts) != 2 or parts[0] == parts[1]:
+        raise SplitError(f"{name}={parts!r} must be two different names, like ('train', 'val').")
+
+
 def as_names(names: Hashable | Iterable[Hashable]) -> list[Any]:
     """One name or several, as a list without repeats."""
     if isinstance(names, set | frozenset):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from eval_toolkit._arguments import check_two_parts
 from eval_toolkit._html import html_table
 from eval_toolkit._values import FrozenMapping, native
 from eval_toolkit.columns import Array, Series
@@ -89,8 +90,7 @@ class Fold(Mapping[str, EvalSlice]):
             >>> list(fold.refine("train", RandomRatioSplitter(0.8)))
             [Fold(train: 8, val: 2, test: 2 | inner_ratio=0.8, inner_repeat=0)]
         """
-        if isinstance(into, str) or len(into) != 2 or into[0] == into[1]:
-            raise SplitError(f"into={into!r} must be two different names, like ('train', 'val').")
+        check_two_parts("into", into)
         part_of(self, part)
         if taken := [name for name in into if name != part and name in self]:
             raise SplitError(

@@ -169,7 +169,7 @@ def plot_folds(
             y = number - 0.42 + 0.84 * (line + 0.5) / lines
             ax.text(band.shape[1] * 1.005, y, name, va="center", fontsize=7, **style.LITERAL)
     ax.set_ylim(len(listed) - 0.5, -0.5)
-    style.label_rows(ax, range(len(listed)), _fold_labels(listed))
+    style.label_rows(ax, _fold_labels(listed))
     crowded = (
         source_col is not None and time_col is None and max(map(len, layout.ticks.values())) > 3
     )

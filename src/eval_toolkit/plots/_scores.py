@@ -37,7 +37,7 @@ def _draw_rows(ax: Axes, samples: Sequence[tuple[str, Array]]) -> tuple[Artist, 
     (bars,) = ax.plot(means, range(len(means)), "|", color="black", markersize=10, zorder=4)
     ax.set_ylim(len(samples) - 0.5, -0.5)
     labels = [name if len(sample) else f"{name} (undefined)" for name, sample in samples]
-    style.label_rows(ax, range(len(samples)), labels)
+    style.label_rows(ax, labels)
     ax.grid(axis="y", color=style.GREY, linewidth=0.4)
     ax.tick_params(labeltop=len(samples) > 60)
     return dots, bars

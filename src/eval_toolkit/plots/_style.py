@@ -59,14 +59,17 @@ def short(value: object, most: int = 40) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
-def label_rows(ax: Axes, positions: Sequence[float], labels: Sequence[str]) -> None:
+def label_rows(ax: Axes, labels: Sequence[str]) -> None:
     """Label as many rows as fit."""
     inches = ax.figure.bbox.height / ax.figure.dpi - 1.2
     if not isinstance(ax, _StandaloneAxes):
         inches = ax.bbox.height / ax.figure.dpi
     step = -(-len(labels) // max(1, int(inches / _INCHES_PER_LABEL)))
     ax.set_yticks(
-        positions[::step], labels[::step], fontsize=9 if len(labels) < 25 else 8, **LITERAL
+        range(0, len(labels), step),
+        labels[::step],
+        fontsize=9 if len(labels) < 25 else 8,
+        **LITERAL,
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
+from eval_toolkit._ranks import u_statistic
 from eval_toolkit.columns import Array
 
 # Of the counts of true positives, false positives and false negatives.
@@ -29,9 +30,8 @@ OF_RESIDUALS: dict[Any, Callable[[Array, Array], Any]] = {
 
 def roc_auc(positive: Array, scores: Array) -> float:
     """The share of positive-negative pairs that are ranked rightly, with ties counting half."""
-    low, high = np.sort(scores[~positive]), np.sort(scores[positive])
-    doubled = low.searchsorted(high, "left").sum() + low.searchsorted(high, "right").sum()
-    return int(doubled) / (2 * len(low) * len(high))
+    high, low = scores[positive], scores[~positive]
+    return u_statistic(high, low) / (len(high) * len(low))
 
 
 def log_loss(columns: Array, probabilities: Array) -> float:

@@ -101,7 +101,8 @@ def _ranking(call: Call, y: Array, scores: Scores) -> Any:
     _need_two_classes(y)
     columns = scores.columns_of(y)
     if len(scores.classes) > 2:
-        if absent := [label for label in scores.classes if label not in distinct(y)]:
+        present = distinct(y)
+        if absent := [label for label in scores.classes if label not in present]:
             raise UndefinedError(f"the part lacks the class {show_some(absent)}")
         return call.func(columns, scores.values, **call.options)
     positive = scores.classes[1] if call.positive is None else call.positive
@@ -161,7 +162,8 @@ _RULES = {
         ),
         "roc_auc_score": Rule(_ranking, RANKING),
         "average_precision_score": Rule(_ranking, RANKING, "if binary"),
-        "top_k_accuracy_score hinge_loss": Rule(_over_classes, RANKING),
+        "top_k_accuracy_score": Rule(_over_classes, RANKING),
+        "hinge_loss": Rule(_over_classes, ("decision_function",)),
         "log_loss brier_score_loss d2_log_loss_score d2_brier_score": Rule(_over_classes, PROBA),
         "mean_absolute_error mean_squared_error root_mean_squared_error": Rule(
             _regression, of_classes=False
@@ -179,5 +181,4 @@ def rule_for(func: Any) -> Rule:
         return rule_for(func.func)
     if not str(getattr(func, "__module__", "")).startswith("sklearn.metrics"):
         return UNKNOWN
-    rule = _RULES.get(getattr(func, "__name__", ""), UNKNOWN)
-    return rule._replace(response=("decision_function",)) if func is metrics.hinge_loss else rule
+    return _RULES.get(getattr(func, "__name__", ""), UNKNOWN)

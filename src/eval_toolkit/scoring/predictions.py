@@ -1,7 +1,8 @@
 """Scoring a table of predictions, whoever made it."""
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,10 @@ def _class_columns(table: pd.DataFrame, prefix: str, y_true: Array) -> dict[Any,
 
 
 def _responses(
-    rows: pd.DataFrame, y_true: Array, columns: dict[str, dict[Any, str]], all_true: Array
+    rows: pd.DataFrame,
+    y_true: Array,
+    columns: dict[str, dict[Any, str]],
+    all_labels: Callable[[], list[Any]],
 ) -> Responses:
     def filled(name: str) -> bool:
         return name in rows and bool(rows[name].notna().any())
@@ -69,7 +73,7 @@ def _responses(
         values = rows[names].to_numpy(dtype=float, na_value=np.nan)
         if len(columns[method]) < 2 or not present:
             # One column is that of its class against the other, or of the later class.
-            others = [label for label in distinct(all_true) if label not in classes]
+            others = [label for label in all_labels() if label not in classes]
             classes = (others or [None]) + classes
         elif np.isnan(values).any() and not np.isnan(values).all(axis=1).any():
             raise UndefinedError("some of the pooled folds never saw one of the classes")
@@ -123,8 +127,9 @@ def score_predictions(
             f"Each prediction is scored alone, because {show_some(tags)} count as tags. "
             "Call a column of IDs 'row', or name the tags in by=."
         )
+    all_labels = functools.cache(lambda: distinct(y_true))
     for key, rows in groups_of(table, keys):
-        responses = _responses(rows, y_true[rows.index], columns, y_true)
+        responses = _responses(rows, y_true[rows.index], columns, all_labels)
         failure = next((n for n in rows.get("note", ()) if str(n).startswith("failed: ")), None)
         n_train = (
             rows["n_train"].iloc[0] if rows["n_train"].nunique() < 2 else rows["n_train"].mean()

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 import pandas as pd
 
+from eval_toolkit._arguments import check_two_parts
 from eval_toolkit._root import Root, as_column, count_rows
 from eval_toolkit.columns import Array, MissingColumnError, Series, factorize
 from eval_toolkit.errors import SplitError, show_some, warn
@@ -47,8 +48,8 @@ def as_cv(
         [(array([0, 2]), array([1]))]
     """
     check_distinct_rows(check_slice(data))
-    if parts is not None and (isinstance(parts, str) or len(parts) != 2 or parts[0] == parts[1]):
-        raise SplitError(f"parts={parts!r} must be two different names, like ('train', 'val').")
+    if parts is not None:
+        check_two_parts("parts", parts)
     return [_positions(fold, data, parts) for fold in each_fold(folds)]
 
 

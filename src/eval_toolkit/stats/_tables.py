@@ -130,5 +130,10 @@ def overlap(scores: pd.DataFrame) -> float:
     return float(sizes["n_scored"].mean() / sizes["n_train"].mean())
 
 
+def source_overlap(n_sources: int) -> float:
+    """The same correction with sources as the rows: one is scored, and the rest train."""
+    return 1 / (n_sources - 1)
+
+
 def source_means(scores: pd.DataFrame, source: str) -> Array:
     return scores.groupby(source, sort=False, observed=True)["value"].mean().to_numpy()

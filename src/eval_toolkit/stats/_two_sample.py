@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import stats
 
+from eval_toolkit._ranks import u_statistic
 from eval_toolkit.columns import Array
 from eval_toolkit.stats._samples import StudentT, mean_and_variance
 
@@ -33,12 +34,6 @@ def looks_normal(sample: Array) -> bool:
 def smallest_rank_p(n_a: int, n_b: int) -> float:
     """The two-sided p of a rank test on samples that do not overlap at all."""
     return 0.0 if min(n_a, n_b) > 500 else 2 / math.comb(n_a + n_b, n_a)
-
-
-def u_statistic(a: Array, b: Array) -> float:
-    """The pairs in which `a` is larger, with ties counting half."""
-    ordered = np.sort(b)
-    return float((ordered.searchsorted(a, "left") + ordered.searchsorted(a, "right")).sum() / 2)
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from eval_toolkit._arguments import as_names, check_choice, check_margin, check_probability
+from eval_toolkit._ranks import u_statistic
 from eval_toolkit._tables import groups_of, show_group
 from eval_toolkit.columns import Array
 from eval_toolkit.errors import SplitError, show_some, warn
@@ -162,7 +163,7 @@ class DistributionComparator:
 
     def _compare(self, a: Array, b: Array) -> Comparison:
         a, b = np.split(merge_ties(np.concatenate([a, b])), [len(a)])
-        means, u, test = two_sample.welch(a, b), two_sample.u_statistic(a, b), self.test
+        means, u, test = two_sample.welch(a, b), u_statistic(a, b), self.test
         if test == "auto":
             test = "welch" if all(map(two_sample.looks_normal, (a, b))) else "mannwhitney"
         if test == "welch":

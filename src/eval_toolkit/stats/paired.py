@@ -16,6 +16,7 @@ from eval_toolkit.stats._tables import (
     overlap,
     select,
     source_means,
+    source_overlap,
     summarise,
     tag_columns,
 )
@@ -118,7 +119,7 @@ def compare_models(
             lead = corrected_t(merge_ties(group["value"].to_numpy()), overlap(group))
         else:
             means = merge_ties(source_means(group, unit))
-            lead = corrected_t(means, 1 / (len(means) - 1) if corrected else 0.0)
+            lead = corrected_t(means, source_overlap(len(means)) if corrected else 0.0)
         found = (lead.estimate, *lead.interval(level), lead.statistic(), lead.p_value())
         if margin is None:
             return found

@@ -8,7 +8,7 @@ import pandas as pd
 from eval_toolkit._arguments import check_probability
 from eval_toolkit.errors import SplitError, warn
 from eval_toolkit.stats._samples import corrected_t
-from eval_toolkit.stats._tables import numbers_in, select, source_means, summarise
+from eval_toolkit.stats._tables import numbers_in, select, source_means, source_overlap, summarise
 
 
 def source_interval(
@@ -49,7 +49,7 @@ def source_interval(
 
     def summary(group: pd.DataFrame) -> tuple[float, ...]:
         means = source_means(group, source)
-        overlap = 1 / (len(means) - 1) if corrected else 0.0
+        overlap = source_overlap(len(means)) if corrected else 0.0
         average = corrected_t(means, overlap)
         # One new source adds its own variance to that of the average.
         new = corrected_t(means, overlap + 1).interval(level)

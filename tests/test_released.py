@@ -1,0 +1,63 @@
+"""What version 0.1.0 offered, computed and saved still holds."""
+
+import importlib
+import inspect
+import json
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import eval_toolkit as et
+from tests import released
+from tests.helpers import folds_of, study, without_timing
+
+DATA = Path(__file__).parent / "data"
+API = json.loads((DATA / "api-0.1.0.json").read_text())
+
+
+@pytest.mark.parametrize("path", API)
+def test_every_name_imports_and_keeps_its_arguments_in_order(path):
+    module, name = path.split(":")
+    found = getattr(importlib.import_module(module), name)
+    offered = inspect.signature(found).parameters if API[path] else []
+    assert [argument for argument in offered if argument in API[path]] == API[path]
+
+
+def test_scores_are_the_same():
+    saved = without_timing(pd.read_csv(DATA / "scores-0.1.0.csv")).drop(columns="note")
+    scores = released.scorer().score(released.folds())
+    pd.testing.assert_frame_equal(scores[list(saved)], saved, check_dtype=False)
+
+
+def test_a_models_seed_comes_from_the_scorers_seed_and_the_tags():
+    seeds = []
+
+    def fit(fold, seed):
+        seeds.append(seed)
+        return SimpleNamespace(predict=lambda X: np.zeros(len(X)))
+
+    fold = et.Fold.hold_out(study(), np.arange(120) < 9, fold=1, held_out="a")
+    et.CVScorer(fit, "mae", seed=42).score([fold, fold.tagged(held_out="b")])
+    assert seeds[0] == 1372499934 != seeds[1]
+
+
+def test_saved_tables_give_the_same_results():
+    scores = pd.read_csv(DATA / "scores-0.1.0.csv").query("part == 'test'")
+    again = et.score_predictions(pd.read_csv(DATA / "predictions-0.1.0.csv"), released.METRICS)
+    assert again["value"].tolist() == pytest.approx(scores["value"][: len(again)].tolist())
+    found = et.compare_models(scores, "logistic", "sgd", corrected=True)
+    means = scores.pivot_table("value", "metric", "model")
+    assert found["difference"].tolist() == pytest.approx(list(means["logistic"] - means["sgd"]))
+
+
+def test_pickles_open():
+    old, new = pickle.loads((DATA / "objects-0.1.0.pickle").read_bytes()), released.objects()
+    scores = [kept.pop("scorer").score(kept["fold"])["value"].tolist() for kept in (old, new)]
+    assert scores[0] == scores[1]
+    assert old == new
+    for before, after in zip(old["splitters"], new["splitters"], strict=True):
+        assert folds_of(before, study()) == folds_of(after, study())

@@ -13,7 +13,7 @@ plugins:
   - mkdocstrings:
       handlers:
         python:
-          paths: [src]
+          paths: [.]
           options:
             force_inspection: true # attrs writes the constructors at run time.
             show_root_heading: true

@@ -3,13 +3,14 @@
 The public API is what this module, `eval_toolkit.plots` and `eval_toolkit.testing` export.
 """
 
+from eval_toolkit import _released  # noqa: F401
 from eval_toolkit._version import __version__
 from eval_toolkit.audit import audit_folds
 from eval_toolkit.describe import describe_folds
 from eval_toolkit.errors import EvalToolkitWarning, ScoringError, SplitError
 from eval_toolkit.folds import Fold
 from eval_toolkit.manifest import fold_assignments, load_folds, save_folds
-from eval_toolkit.scoring.metrics import Metric
+from eval_toolkit.scoring.metrics.resolve import Metric
 from eval_toolkit.scoring.predictions import score_predictions
 from eval_toolkit.scoring.scorer import CVScorer
 from eval_toolkit.seeds import set_global_seeds, spawn_seeds

@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._arguments import as_names
-from eval_toolkit._fingerprint import feature_rows
-from eval_toolkit._times import Duration, check_label_span, read_spans
-from eval_toolkit._values import stable_text
-from eval_toolkit.columns import Array, Series, as_classes, combine, encode, loose_text
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._base.values import stable_text
+from eval_toolkit._data.columns import Array, Series, as_classes, combine, encode, loose_text
+from eval_toolkit._data.fingerprint import feature_rows
+from eval_toolkit._data.times import Duration, check_label_span, read_spans
 from eval_toolkit.errors import SplitError, show_some
 from eval_toolkit.folds import Fold, check_tag_names, each_fold, stacked, stacked_labels, unstacked
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._tables import with_tags_first
-from eval_toolkit._times import read_times
-from eval_toolkit.columns import as_classes, encode
+from eval_toolkit._data.columns import as_classes, encode
+from eval_toolkit._data.frames import with_tags_first
+from eval_toolkit._data.times import read_times
 from eval_toolkit.folds import Fold, check_tag_names, each_fold, stacked, stacked_labels, unstacked
 
 

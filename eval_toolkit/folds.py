@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from eval_toolkit._arguments import check_two_parts
-from eval_toolkit._html import html_table
-from eval_toolkit._values import FrozenMapping, native
-from eval_toolkit.columns import Array, Series
+from eval_toolkit._base.arguments import check_two_parts
+from eval_toolkit._base.html import html_table
+from eval_toolkit._base.values import FrozenMapping, native
+from eval_toolkit._data.columns import Array, Series
 from eval_toolkit.errors import SplitError, show, show_some
 from eval_toolkit.slices import EvalSlice, check_mask, check_slice
 

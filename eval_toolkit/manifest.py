@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._files import write_atomically
-from eval_toolkit._fingerprint import column_digest, content_columns
-from eval_toolkit._tables import with_tags_first
-from eval_toolkit._values import from_json, to_json
-from eval_toolkit.columns import Series, encode
+from eval_toolkit._base.files import write_atomically
+from eval_toolkit._base.values import from_json, to_json
+from eval_toolkit._data.columns import Series, encode
+from eval_toolkit._data.fingerprint import column_digest, content_columns
+from eval_toolkit._data.frames import with_tags_first
 from eval_toolkit.errors import SplitError, show_some
 from eval_toolkit.folds import Fold, check_tag_names, each_fold
 from eval_toolkit.slices import EvalSlice, check_slice, slice_of

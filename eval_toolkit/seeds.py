@@ -8,8 +8,8 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from eval_toolkit._arguments import check_whole, is_whole
-from eval_toolkit._values import stable_text
+from eval_toolkit._base.arguments import check_whole, is_whole
+from eval_toolkit._base.values import stable_text
 from eval_toolkit.errors import SplitError, show
 
 MAX_SPAWNED = 1_000_000

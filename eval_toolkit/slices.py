@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from eval_toolkit._html import html_table
-from eval_toolkit._root import Root, root_from_arrays, root_from_frame
-from eval_toolkit.columns import Array, Series
+from eval_toolkit._base.html import html_table
+from eval_toolkit._data.columns import Array, Series
+from eval_toolkit._data.root import Root, root_from_arrays, root_from_frame
 from eval_toolkit.errors import SplitError, show, show_some
 
 

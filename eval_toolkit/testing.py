@@ -12,8 +12,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._fingerprint import column_digest, content_columns
-from eval_toolkit.columns import MissingColumnError
+from eval_toolkit._data.columns import MissingColumnError
+from eval_toolkit._data.fingerprint import column_digest, content_columns
 from eval_toolkit.errors import EvalToolkitWarning, SplitError
 from eval_toolkit.folds import Fold
 from eval_toolkit.seeds import stream

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from eval_toolkit._times import read_times
-from eval_toolkit.columns import Array, encode, factorize
+from eval_toolkit._data.columns import Array, encode, factorize
+from eval_toolkit._data.times import read_times
 from eval_toolkit.errors import SplitError
 from eval_toolkit.folds import Fold, each_fold
 from eval_toolkit.plots import _style as style

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from eval_toolkit._tables import groups_of, read_table
+from eval_toolkit._data.frames import groups_of, read_table
 from eval_toolkit.errors import SplitError
 from eval_toolkit.plots import _style as style
 from eval_toolkit.stats.ratios import recommend_ratio

@@ -7,11 +7,11 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from eval_toolkit._tables import groups_of
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import groups_of
 from eval_toolkit.errors import SplitError
 from eval_toolkit.plots import _style as style
-from eval_toolkit.stats._tables import check_table, select
+from eval_toolkit.stats._selection import check_table, select
 from eval_toolkit.stats.sources import source_interval
 
 MAX_GROUPS = 2_000

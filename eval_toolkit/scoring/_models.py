@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError, show
 from eval_toolkit.folds import Fold
 from eval_toolkit.scoring._responses import Responses, Scores, distinct, read_predictions
-from eval_toolkit.scoring.metrics import callable_name
+from eval_toolkit.scoring.metrics.resolve import callable_name
 from eval_toolkit.slices import EvalSlice
 
 

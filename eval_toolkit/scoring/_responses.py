@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.columns import Array, Series, encode, plain, refuse_missing, sort_order
+from eval_toolkit._data.columns import Array, Series, encode, plain, refuse_missing, sort_order
 from eval_toolkit.errors import show_some
 
 

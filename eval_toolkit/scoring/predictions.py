@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._arguments import as_names
-from eval_toolkit._tables import SCORE_COLUMNS, groups_of, read_table, show_group
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import SCORE_COLUMNS, groups_of, read_table, show_group
 from eval_toolkit.errors import SplitError, show_some, warn
+from eval_toolkit.scoring._layout import PREFIXES, class_name, is_prediction_column, score_table
 from eval_toolkit.scoring._responses import (
     Responses,
     Scores,
@@ -20,8 +21,7 @@ from eval_toolkit.scoring._responses import (
     read_labels,
     read_predictions,
 )
-from eval_toolkit.scoring._table import PREFIXES, class_name, is_prediction_column, score_table
-from eval_toolkit.scoring.metrics import bind_all, resolve_metrics
+from eval_toolkit.scoring.metrics.resolve import bind_all, resolve_metrics
 
 
 def _class_columns(table: pd.DataFrame, prefix: str, y_true: Array) -> dict[Any, str]:

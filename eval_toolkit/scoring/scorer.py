@@ -11,18 +11,18 @@ import pandas as pd
 import sklearn
 from tqdm import tqdm
 
-from eval_toolkit._arguments import check_choice, is_whole
-from eval_toolkit._root import Root
-from eval_toolkit._tables import SCORE_COLUMNS
+from eval_toolkit._base.arguments import check_choice, is_whole
+from eval_toolkit._data.frames import SCORE_COLUMNS
+from eval_toolkit._data.root import Root
 from eval_toolkit.errors import SplitError, show, show_some
 from eval_toolkit.folds import Fold, check_parts, check_tag_names, each_fold, part_of, show_tags
-from eval_toolkit.scoring._cache import Cache, check_cacheable
-from eval_toolkit.scoring._jobs import Job, Plan
+from eval_toolkit.scoring._layout import is_prediction_column, prediction_table, score_table
 from eval_toolkit.scoring._models import resolve_models
-from eval_toolkit.scoring._pool import run_jobs
-from eval_toolkit.scoring._table import is_prediction_column, prediction_table, score_table
-from eval_toolkit.scoring._warnings import Caught, replay
-from eval_toolkit.scoring.metrics import Measure, resolve_metrics
+from eval_toolkit.scoring.execution.cache import Cache, check_cacheable
+from eval_toolkit.scoring.execution.jobs import Job, Plan
+from eval_toolkit.scoring.execution.pool import run_jobs
+from eval_toolkit.scoring.execution.relay import Caught, replay
+from eval_toolkit.scoring.metrics.resolve import Measure, resolve_metrics
 from eval_toolkit.seeds import check_seed
 
 

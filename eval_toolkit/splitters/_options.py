@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from eval_toolkit._arguments import as_names, check_probability, check_whole
-from eval_toolkit._values import FrozenMapping
+from eval_toolkit._base.arguments import as_names, check_probability, check_whole
+from eval_toolkit._base.values import FrozenMapping
 from eval_toolkit.errors import SplitError, show, show_some
 
 MAX_FOLDS = 100_000

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.columns import (
+from eval_toolkit._data.columns import (
     Array,
     Coded,
     MissingColumnError,

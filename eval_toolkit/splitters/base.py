@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError
 from eval_toolkit.folds import Fold
 from eval_toolkit.slices import EvalSlice, check_distinct_rows, check_slice

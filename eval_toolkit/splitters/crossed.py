@@ -7,7 +7,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError, show, show_some, warn
 from eval_toolkit.folds import Fold, each_fold, merge_tags, show_tags
 from eval_toolkit.slices import EvalSlice, positions_in

@@ -7,8 +7,8 @@ from typing import Any
 import attrs
 import numpy as np
 
-from eval_toolkit._arguments import is_whole
-from eval_toolkit.columns import encode, plain
+from eval_toolkit._base.arguments import is_whole
+from eval_toolkit._data.columns import encode, plain
 from eval_toolkit.errors import SplitError, show
 from eval_toolkit.folds import Fold, check_parts
 from eval_toolkit.slices import EvalSlice

@@ -9,14 +9,14 @@ from typing import Any
 import attrs
 import numpy as np
 
-from eval_toolkit._arguments import check_probability, check_whole
-from eval_toolkit._times import Duration, Spans, check_label_span, read_duration, read_spans
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import check_probability, check_whole
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.times import Duration, Spans, check_label_span, read_duration, read_spans
 from eval_toolkit.errors import SplitError
 from eval_toolkit.folds import Fold
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._timeline import Timeline
+from eval_toolkit.splitters.algorithms.timeline import Timeline
 from eval_toolkit.splitters.base import Splitter, check_data
 
 

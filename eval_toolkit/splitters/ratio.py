@@ -8,8 +8,8 @@ from eval_toolkit.folds import Fold
 from eval_toolkit.seeds import check_seed, stream
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._allocation import allocate, part_sizes
 from eval_toolkit.splitters._strata import check_bins_apply, deal, read_strata, warn_of_small_strata
+from eval_toolkit.splitters.algorithms.allocation import allocate, part_sizes
 from eval_toolkit.splitters.base import Splitter, check_data, fold_from_codes
 
 

@@ -6,15 +6,15 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.columns import Array, Coded, encode, sort_order
+from eval_toolkit._data.columns import Array, Coded, encode, sort_order
 from eval_toolkit.errors import SplitError, warn
 from eval_toolkit.folds import Fold
 from eval_toolkit.seeds import check_seed, stream
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._allocation import part_sizes, warn_if_far
-from eval_toolkit.splitters._balancing import pack_at_random, pack_evenly
 from eval_toolkit.splitters._strata import check_bins_apply, read_strata
+from eval_toolkit.splitters.algorithms.allocation import part_sizes, warn_if_far
+from eval_toolkit.splitters.algorithms.balancing import pack_at_random, pack_evenly
 from eval_toolkit.splitters.base import Splitter, check_data, fold_from_codes
 
 MAX_CELLS = 20_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import attrs
 import pandas as pd
 
-from eval_toolkit._arguments import check_two_parts
-from eval_toolkit._root import Root, as_column, count_rows
-from eval_toolkit.columns import Array, MissingColumnError, Series, factorize
+from eval_toolkit._base.arguments import check_two_parts
+from eval_toolkit._data.columns import Array, MissingColumnError, Series, factorize
+from eval_toolkit._data.root import Root, as_column, count_rows
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.folds import Fold, each_fold, part_of, show_tags
 from eval_toolkit.slices import EvalSlice, check_distinct_rows, check_slice, positions_in, slice_of

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError, show
 
 _NOISE = 1e-12

@@ -7,8 +7,8 @@ from functools import lru_cache
 import numpy as np
 from scipy import stats
 
-from eval_toolkit._ranks import u_statistic
-from eval_toolkit.columns import Array
+from eval_toolkit._base.ranks import u_statistic
+from eval_toolkit._data.columns import Array
 from eval_toolkit.stats._samples import StudentT, mean_and_variance
 
 _EXACT_UP_TO = 50

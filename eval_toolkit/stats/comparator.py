@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from eval_toolkit._arguments import as_names, check_choice, check_margin, check_probability
-from eval_toolkit._ranks import u_statistic
-from eval_toolkit._tables import groups_of, show_group
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import as_names, check_choice, check_margin, check_probability
+from eval_toolkit._base.ranks import u_statistic
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import groups_of, show_group
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.stats import _two_sample as two_sample
 from eval_toolkit.stats._samples import merge_ties, read_sample
-from eval_toolkit.stats._tables import (
+from eval_toolkit.stats._selection import (
     check_table,
     refuse_duplicates,
     refuse_pooling,

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
-from eval_toolkit._arguments import check_probability
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import check_probability
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError
 from eval_toolkit.stats._samples import corrected_t, merge_ties, read_sample
-from eval_toolkit.stats._tables import held_out_columns, overlap, select, summarise
+from eval_toolkit.stats._selection import held_out_columns, overlap, select, summarise
 
 
 def cv_interval(

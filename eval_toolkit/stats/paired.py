@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._arguments import check_margin, check_probability
-from eval_toolkit._tables import group_numbers, show_group
+from eval_toolkit._base.arguments import check_margin, check_probability
+from eval_toolkit._data.frames import group_numbers, show_group
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.stats._samples import corrected_t, differences, merge_ties
-from eval_toolkit.stats._tables import (
+from eval_toolkit.stats._selection import (
     check_table,
     held_out_columns,
     numbers_in,

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._tables import groups_of, show_group
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import groups_of, show_group
 from eval_toolkit.errors import SplitError
-from eval_toolkit.stats._tables import numbers_in, result_table, select
+from eval_toolkit.stats._selection import numbers_in, result_table, select
 
 _COLUMNS = ["ratio", "estimate", "bias", "spread", "expected_error", "recommended"]
 

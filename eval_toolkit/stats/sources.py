@@ -5,10 +5,16 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from eval_toolkit._arguments import check_probability
+from eval_toolkit._base.arguments import check_probability
 from eval_toolkit.errors import SplitError, warn
 from eval_toolkit.stats._samples import corrected_t
-from eval_toolkit.stats._tables import numbers_in, select, source_means, source_overlap, summarise
+from eval_toolkit.stats._selection import (
+    numbers_in,
+    select,
+    source_means,
+    source_overlap,
+    summarise,
+)
 
 
 def source_interval(

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from eval_toolkit._values import stable_text
-from eval_toolkit.columns import Array, Series, plain, ticks
+from eval_toolkit._base.values import stable_text
+from eval_toolkit._data.columns import Array, Series, plain, ticks
 from eval_toolkit.slices import EvalSlice
 
 

@@ -10,8 +10,8 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._arguments import is_number
-from eval_toolkit.columns import Array, Series, encode, refuse_missing, ticks
+from eval_toolkit._base.arguments import is_number
+from eval_toolkit._data.columns import Array, Series, encode, refuse_missing, ticks
 from eval_toolkit.errors import SplitError, show, show_some
 
 Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64

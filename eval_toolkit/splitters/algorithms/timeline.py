@@ -6,9 +6,9 @@ from typing import Any
 import attrs
 import numpy as np
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError
-from eval_toolkit.splitters._allocation import cut_blocks
+from eval_toolkit.splitters.algorithms.allocation import cut_blocks
 
 
 @attrs.frozen(eq=False)

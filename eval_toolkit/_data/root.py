@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from eval_toolkit._arguments import as_names
-from eval_toolkit.columns import Array, Series, missing_column
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._data.columns import Array, Series, missing_column
 from eval_toolkit.errors import SplitError, show_some
 
 # From pandas 3 on, a shallow copy is copied when either side is written to.

@@ -12,14 +12,14 @@ import pandas as pd
 import scipy
 import sklearn
 
-from eval_toolkit._files import write_atomically
-from eval_toolkit._root import Root
+from eval_toolkit._base.files import write_atomically
+from eval_toolkit._data.root import Root
 from eval_toolkit._version import __version__
 from eval_toolkit.errors import SplitError, show_some
-from eval_toolkit.scoring._jobs import Job, Plan
-from eval_toolkit.scoring._keys import digest
 from eval_toolkit.scoring._models import Model
-from eval_toolkit.scoring.metrics import Measure
+from eval_toolkit.scoring.execution.jobs import Job, Plan
+from eval_toolkit.scoring.execution.keys import digest
+from eval_toolkit.scoring.metrics.resolve import Measure
 
 _VERSIONS = (__version__, np.__version__, pd.__version__, scipy.__version__, sklearn.__version__)
 

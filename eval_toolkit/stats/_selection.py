@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._arguments import as_names
-from eval_toolkit._tables import SCORE_COLUMNS, groups_of, read_table, show_group
-from eval_toolkit.columns import Array, encode
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._data.columns import Array, encode
+from eval_toolkit._data.frames import SCORE_COLUMNS, groups_of, read_table, show_group
 from eval_toolkit.errors import SplitError, show_some, warn
 
 

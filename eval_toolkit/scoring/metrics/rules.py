@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import metrics
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import show_some
-from eval_toolkit.scoring import _formulas as formulas
 from eval_toolkit.scoring._responses import Scores, UndefinedError, distinct
+from eval_toolkit.scoring.metrics import formulas
 
 PREDICT, PROBA = ("predict",), ("predict_proba",)
 RANKING = ("decision_function", "predict_proba")

@@ -9,16 +9,16 @@ from typing import Any, NamedTuple
 import attrs
 import sklearn
 
-from eval_toolkit._root import Root
-from eval_toolkit._tables import SCORE_COLUMNS
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import SCORE_COLUMNS
+from eval_toolkit._data.root import Root
 from eval_toolkit.errors import ScoringError
 from eval_toolkit.folds import Fold, show_tags
+from eval_toolkit.scoring._layout import response_columns
 from eval_toolkit.scoring._models import Model, question
 from eval_toolkit.scoring._responses import read_labels
-from eval_toolkit.scoring._table import response_columns
-from eval_toolkit.scoring._warnings import Caught, capture
-from eval_toolkit.scoring.metrics import Measure, bind_all
+from eval_toolkit.scoring.execution.relay import Caught, capture
+from eval_toolkit.scoring.metrics.resolve import Measure, bind_all
 from eval_toolkit.seeds import seed_for_tags
 from eval_toolkit.slices import EvalSlice, slice_of
 

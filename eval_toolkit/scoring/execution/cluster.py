@@ -13,10 +13,10 @@ from typing import Any
 
 from distributed import KilledWorker, as_completed
 
-from eval_toolkit._root import Root
+from eval_toolkit._data.root import Root
 from eval_toolkit.errors import ScoringError
 from eval_toolkit.folds import show_tags
-from eval_toolkit.scoring._jobs import Job, Outcome, run_job
+from eval_toolkit.scoring.execution.jobs import Job, Outcome, run_job
 
 _TRIES = 3
 _LEAST_PATIENCE = 30  # Seconds: a nanny needs some to restart a worker.

@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from eval_toolkit._arguments import as_names
-from eval_toolkit._tables import SCORE_COLUMNS, with_tags_first
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.frames import SCORE_COLUMNS, with_tags_first
 from eval_toolkit.errors import warn
 from eval_toolkit.scoring._responses import Responses
 

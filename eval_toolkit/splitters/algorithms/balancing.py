@@ -9,9 +9,9 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.seeds import stream
-from eval_toolkit.splitters._allocation import cut_blocks
+from eval_toolkit.splitters.algorithms.allocation import cut_blocks
 
 _SCALE = 2**22
 _CANDIDATES = 48  # Sources of each bin that one exchange considers.

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from eval_toolkit._values import native
+from eval_toolkit._base.values import native
 from eval_toolkit.errors import SplitError, show, show_some, warn
 
 Array: TypeAlias = NDArray[Any]

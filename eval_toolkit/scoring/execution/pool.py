@@ -11,9 +11,9 @@ from pathlib import Path
 import joblib
 from joblib.parallel import get_active_backend
 
-from eval_toolkit._root import Root
+from eval_toolkit._data.root import Root
 from eval_toolkit.errors import ScoringError
-from eval_toolkit.scoring._jobs import Job, Outcome, run_job
+from eval_toolkit.scoring.execution.jobs import Job, Outcome, run_job
 
 
 @functools.lru_cache(maxsize=4)
@@ -53,7 +53,7 @@ def run_jobs(jobs: Iterable[tuple[Job, list[Root]]], n_jobs: int | None) -> Iter
     backend = get_active_backend()[0]
     kind = type(backend).__name__
     if kind == "DaskDistributedBackend" and n_jobs != 1:
-        from eval_toolkit.scoring._cluster import run_on_cluster
+        from eval_toolkit.scoring.execution.cluster import run_on_cluster
 
         return run_on_cluster(backend, jobs)
     if joblib.effective_n_jobs(n_jobs) == 1:

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from eval_toolkit.columns import Array
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError, warn
 from eval_toolkit.splitters._options import Ratio, shares_of
 

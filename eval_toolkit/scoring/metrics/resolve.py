@@ -10,11 +10,19 @@ from typing import Any
 import attrs
 from sklearn import metrics as sk
 
-from eval_toolkit._arguments import check_choice
-from eval_toolkit.columns import Array
+from eval_toolkit._base.arguments import check_choice
+from eval_toolkit._data.columns import Array
 from eval_toolkit.errors import SplitError, show, show_some
 from eval_toolkit.scoring._responses import Responses, UndefinedError, distinct
-from eval_toolkit.scoring._rules import PREDICT, PROBA, RANKING, UNKNOWN, Call, Rule, rule_for
+from eval_toolkit.scoring.metrics.rules import (
+    PREDICT,
+    PROBA,
+    RANKING,
+    UNKNOWN,
+    Call,
+    Rule,
+    rule_for,
+)
 
 _SHORT_NAMES = {
     "rmse": "root_mean_squared_error",

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from eval_toolkit._values import native
-from eval_toolkit.columns import missing_column
+from eval_toolkit._base.values import native
+from eval_toolkit._data.columns import missing_column
 from eval_toolkit.errors import SplitError, show
 
 # What a score table has after its tags: the contract between scoring and statistics.

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from sklearn import metrics
 
-from eval_toolkit._ranks import u_statistic
-from eval_toolkit.columns import Array
+from eval_toolkit._base.ranks import u_statistic
+from eval_toolkit._data.columns import Array
 
 # Of the counts of true positives, false positives and false negatives.
 OF_COUNTS: dict[Any, Callable[[int, int, int], float]] = {

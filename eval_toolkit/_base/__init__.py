@@ -1,0 +1,1 @@
+"""What every layer needs: argument checks, stable values, safe writes, progress bars."""

@@ -1,0 +1,1 @@
+"""Where and when a fit runs: the pool, the cluster and the cache."""

@@ -1,0 +1,1 @@
+"""The arithmetic of splitting, as functions on arrays."""

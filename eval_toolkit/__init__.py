@@ -1,18 +1,30 @@
 """Split data without leaks, score models on the splits, and learn how far to trust the result.
 
-The public API is what this module, `eval_toolkit.plots` and `eval_toolkit.testing` export.
+The public API is what this module and its submodules `plots`, `extend` and `testing` export.
 """
 
 from eval_toolkit import _released  # noqa: F401
 from eval_toolkit._version import __version__
 from eval_toolkit.audit import audit_folds
 from eval_toolkit.describe import describe_folds
+from eval_toolkit.design import Design
 from eval_toolkit.errors import EvalToolkitWarning, ScoringError, SplitError
 from eval_toolkit.folds import Fold
+from eval_toolkit.links.base import Link
+from eval_toolkit.links.cells import SameCell
+from eval_toolkit.links.nearby import Nearby
+from eval_toolkit.links.text import SimilarText
+from eval_toolkit.links.values import SameValue
+from eval_toolkit.links.verbs import link_sources, purge_linked
 from eval_toolkit.manifest import fold_assignments, load_folds, save_folds
-from eval_toolkit.scoring.metrics.resolve import Metric
+from eval_toolkit.reporting.protocol import describe_protocol
+from eval_toolkit.reporting.tables import format_scores
+from eval_toolkit.resampling.intervals import metric_interval
+from eval_toolkit.resampling.parts import compare_parts
+from eval_toolkit.scoring.metrics.metric import Metric, net_benefit, tpr_at_fpr
 from eval_toolkit.scoring.predictions import score_predictions
-from eval_toolkit.scoring.scorer import CVScorer
+from eval_toolkit.scoring.scorer import CVScorer, Fit
+from eval_toolkit.scoring.thresholds import with_threshold
 from eval_toolkit.seeds import set_global_seeds, spawn_seeds
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters.base import Splitter
@@ -24,31 +36,43 @@ from eval_toolkit.splitters.hashing import HashSplitter
 from eval_toolkit.splitters.kfold import KFoldSplitter, StratifiedKFoldSplitter
 from eval_toolkit.splitters.purged import PurgedKFoldSplitter
 from eval_toolkit.splitters.ratio import RandomRatioSplitter, StratifiedRatioSplitter
+from eval_toolkit.splitters.rolling import RollingOriginSplitter
 from eval_toolkit.splitters.sources import SourceDisjointKFoldSplitter, SourceDisjointRatioSplitter
 from eval_toolkit.splitters.to_sklearn import as_cv
 from eval_toolkit.stats.comparator import Comparison, DistributionComparator
 from eval_toolkit.stats.intervals import Interval, cv_interval, pointwise_interval
 from eval_toolkit.stats.paired import compare_models
+from eval_toolkit.stats.pooling import pool_sources
+from eval_toolkit.stats.ranking import rank_models
 from eval_toolkit.stats.ratios import recommend_ratio
 from eval_toolkit.stats.resplit import ResplitResult, resplit_test
 from eval_toolkit.stats.sources import source_interval, variance_components
+from eval_toolkit.stats.summary import summarize_scores
 
 __all__ = [
     "CVScorer",
     "Comparison",
     "CrossedSplitter",
+    "Design",
     "DistributionComparator",
     "EvalSlice",
     "EvalToolkitWarning",
+    "Fit",
     "Fold",
     "HashSplitter",
     "Interval",
     "KFoldSplitter",
+    "Link",
     "Metric",
+    "Nearby",
     "PurgedKFoldSplitter",
     "RandomRatioSplitter",
     "ResplitResult",
+    "RollingOriginSplitter",
+    "SameCell",
+    "SameValue",
     "ScoringError",
+    "SimilarText",
     "SklearnSplitter",
     "SourceDisjointKFoldSplitter",
     "SourceDisjointRatioSplitter",
@@ -62,12 +86,21 @@ __all__ = [
     "as_cv",
     "audit_folds",
     "compare_models",
+    "compare_parts",
     "cv_interval",
     "describe_folds",
+    "describe_protocol",
     "fold_assignments",
+    "format_scores",
+    "link_sources",
     "load_folds",
     "match_budget",
+    "metric_interval",
+    "net_benefit",
     "pointwise_interval",
+    "pool_sources",
+    "purge_linked",
+    "rank_models",
     "recommend_ratio",
     "resplit_test",
     "save_folds",
@@ -75,5 +108,8 @@ __all__ = [
     "set_global_seeds",
     "source_interval",
     "spawn_seeds",
+    "summarize_scores",
+    "tpr_at_fpr",
     "variance_components",
+    "with_threshold",
 ]

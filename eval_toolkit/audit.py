@@ -14,10 +14,14 @@ import pandas as pd
 from eval_toolkit._base.arguments import as_names
 from eval_toolkit._base.values import stable_text
 from eval_toolkit._data.columns import Array, Series, as_classes, combine, encode, loose_text
+from eval_toolkit._data.durations import Duration, check_label_span
 from eval_toolkit._data.fingerprint import feature_rows
-from eval_toolkit._data.times import Duration, check_label_span, read_spans
+from eval_toolkit._data.spans import read_spans
+from eval_toolkit._schema import FINDINGS
 from eval_toolkit.errors import SplitError, show_some
 from eval_toolkit.folds import Fold, check_tag_names, each_fold, stacked, stacked_labels, unstacked
+from eval_toolkit.links.base import Link, check_links
+from eval_toolkit.slices import EvalSlice, root_of
 
 
 class _Finding(NamedTuple):
@@ -40,23 +44,32 @@ def _content_codes(columns: Iterable[Series]) -> Array:
     """Equal codes for equal rows. Missing values equal each other here."""
 
     def codes(column: Series) -> Array:
-        nested = column.dtype.kind == "O" and not all(isinstance(v, Hashable) for v in column.array)
+        of_objects = column.dtype == object or "list" in str(column.dtype)
+        nested = of_objects and not all(isinstance(v, Hashable) for v in column.array)
         return pd.factorize(column.map(stable_text) if nested else column)[0]
 
     return combine(list(map(codes, columns)))
 
 
+def _feature_columns(parts: list[EvalSlice]) -> list[Series]:
+    """Columns over all the parts in which rows agree exactly when their features do."""
+    features = [root_of(part).features for part in parts]
+    if all(isinstance(X, pd.DataFrame) and set(X) == set(features[0]) for X in features):
+        return [column for _, column in pd.concat([part.X for part in parts]).items()]
+    return [pd.concat([feature_rows(root_of(part), part.rows) for part in parts])]
+
+
 def _shared_rows(fold: Fold) -> Iterator[_Finding]:
     for a, b in _pairs(fold):
         first, second = fold[a], fold[b]
-        if first._root is second._root:
+        if root_of(first) is root_of(second):
             shared = _among(second.rows, first.rows)
         else:
             # Across frames, a row is the same row if its index label and all its content are.
             both = pd.concat([first.df, second.df], join="inner")
             columns = [pd.Series(both.index.to_flat_index()), *(c for _, c in both.items())]
-            if first._root.features is not None and second._root.features is not None:
-                columns.append(pd.concat([feature_rows(first), feature_rows(second)]))
+            if all(root_of(part).features is not None for part in (first, second)):
+                columns += _feature_columns([first, second])
             codes = _content_codes(columns)
             shared = _among(codes[len(first) :], codes[: len(first)])
         if n := int(shared.sum()):
@@ -73,7 +86,7 @@ def _shared_sources(fold: Fold, source_col: Hashable) -> Iterator[_Finding]:
         alike = _among(loose[test], loose[other]) & ~same
         for rows, check, severity, how in (
             (same, "shared_sources", "error", ""),
-            (alike, "similar_sources", "warning", ", but for case, spacing or type"),
+            (alike, "similar_sources", "warning", ", but for its spelling"),
         ):
             if n := int(rows.sum()):
                 names = show_some((sources.values[i] for i in np.unique(test[rows])), 5)
@@ -83,9 +96,9 @@ def _shared_sources(fold: Fold, source_col: Hashable) -> Iterator[_Finding]:
 
 def _duplicates(fold: Fold, duplicate_cols: Hashable | Iterable[Hashable]) -> Iterator[_Finding]:
     if duplicate_cols is True:
-        columns, what = [pd.concat(map(feature_rows, fold.values()))], "the features"
+        columns, what = _feature_columns(list(fold.values())), "the features"
     else:
-        names = as_names(duplicate_cols)
+        names = root_of(next(iter(fold.values()))).names(duplicate_cols)
         columns, what = [stacked(fold, name) for name in names], show_some(names)
     codes = unstacked(fold, _content_codes(columns))
     for a, b in _pairs(fold):
@@ -103,6 +116,24 @@ def _overlapping_labels(fold: Fold, start: Array, end: Array) -> Iterator[_Findi
         if n := int(np.count_nonzero(begun > over)):
             message = f"{n:,} label(s) of {a} overlap a label of {b} in time."
             yield _Finding("label_overlap", "error", n, message)
+
+
+def _later_training(fold: Fold, start: Array) -> Iterator[_Finding]:
+    starts = unstacked(fold, start)
+    if "train" in fold and "test" in fold:
+        n = int(np.count_nonzero(starts["train"] > starts["test"].min()))
+        if n:
+            message = f"{n:,} row(s) of train are later than a row of test."
+            yield _Finding("future_rows", "error", n, message)
+
+
+def _linked_rows(fold: Fold, link: Link) -> Iterator[_Finding]:
+    for a, b in _pairs(fold):
+        if n := len(linked := fold[b].where(link.linked(fold[b], fold[a]))):
+            counts = link.examples(linked).astype(object).value_counts()
+            examples = show_some(counts.index.tolist(), 3)
+            message = f"{n:,} row(s) of {b} are linked to a row of {a} by {link!r}: {examples}."
+            yield _Finding("linked_rows", "error", n, message)
 
 
 def _classes(fold: Fold) -> Iterator[_Finding]:
@@ -131,6 +162,8 @@ def audit_folds(
     horizon: Duration | None = None,
     label_end_col: Hashable = None,
     duplicate_cols: Hashable | Iterable[Hashable] = None,
+    forward: bool = False,
+    links: Link | Iterable[Link] = (),
 ) -> pd.DataFrame:
     """One row per finding, and none for clean folds.
 
@@ -141,16 +174,22 @@ def audit_folds(
     Args:
         folds: Folds from anywhere.
         source_col: Look for `shared_sources` (an error) and for `similar_sources`, which differ
-            only in case, spacing or type (a warning). Both count only against `test`, since train
-            and val share sources by design.
+            only in case, spacing, punctuation or type (a warning). Both count only against
+            `test`, since train and val share sources by design.
         time_col: Look for `label_overlap` (an error) between any two parts.
         horizon: How long each label lasts.
         label_end_col: When each label ends. With `time_col`, give exactly one of these two.
         duplicate_cols: Look for `duplicate_content` (an error): rows in two parts that are equal
             in these columns. `True` means the features.
+        forward: With `time_col`, also look for `future_rows` (an error): training rows that are
+            later than a test row.
+        links: Look for `linked_rows` (an error) between any two parts, and show the commonest.
 
     Returns:
         The tags, then `check, severity, n_rows, message`.
+
+    Raises:
+        SplitError: If a check cannot run, as when its column is missing.
 
     Examples:
         >>> from eval_toolkit import EvalSlice
@@ -161,8 +200,9 @@ def audit_folds(
     """
     if time_col is not None:
         check_label_span(horizon, label_end_col)
-    elif horizon is not None or label_end_col is not None:
-        raise SplitError("horizon and label_end_col need time_col, which says when labels start.")
+    elif horizon is not None or label_end_col is not None or forward:
+        raise SplitError("horizon, label_end_col and forward need time_col: when labels start.")
+    listed = check_links(links, least=0)
     if duplicate_cols is not None and not as_names(duplicate_cols):
         raise SplitError("duplicate_cols is empty. Name the columns to compare, or pass None.")
 
@@ -185,12 +225,15 @@ def audit_folds(
         if time_col is not None:
             spans = read_spans(lambda name: stacked(fold, name), time_col, horizon, label_end_col)
             yield from _overlapping_labels(fold, spans.start, spans.end)
+            yield from _later_training(fold, spans.start) if forward else ()
+        for link in listed:
+            yield from _linked_rows(fold, link)
         yield from _classes(fold)
 
     records: list[dict[str, object]] = []
     tags: dict[str, None] = {}
     for fold in each_fold(folds):
-        check_tag_names(fold, _Finding._fields)
+        check_tag_names(fold, FINDINGS)
         tags.update(dict.fromkeys(fold.tags))
         records.extend({**fold.tags, **finding._asdict()} for finding in findings(fold))
-    return pd.DataFrame(records, columns=[*tags, *_Finding._fields]).astype({"n_rows": int})
+    return pd.DataFrame(records, columns=[*tags, *FINDINGS]).astype({"n_rows": int})

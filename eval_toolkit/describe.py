@@ -10,6 +10,7 @@ from eval_toolkit._data.columns import as_classes, encode
 from eval_toolkit._data.frames import with_tags_first
 from eval_toolkit._data.times import read_times
 from eval_toolkit.folds import Fold, check_tag_names, each_fold, stacked, stacked_labels, unstacked
+from eval_toolkit.slices import root_of
 
 
 def _describe(fold: Fold, source_col: Hashable, time_col: Hashable) -> dict[str, dict[str, Any]]:
@@ -28,6 +29,9 @@ def _describe(fold: Fold, source_col: Hashable, time_col: Hashable) -> dict[str,
         for name, codes in unstacked(fold, encode(stacked(fold, source_col)).codes).items():
             facts[name]["n_sources"] = len(pd.unique(codes))
     for name, part in fold.items():
+        for label in root_of(part).label_cols:
+            if (ones := part.column(label)).isin([0, 1]).all():
+                facts[name][f"share_{label}"] = ones.astype(float).mean()
         if time_col is not None and len(part):
             times = read_times(part.column(time_col))
             facts[name] |= {"time_start": times.min(), "time_end": times.max()}
@@ -39,9 +43,17 @@ def describe_folds(
 ) -> pd.DataFrame:
     """One row per fold and part, saying what is in it.
 
-    The columns are the tags, `part`, `n_rows`, `share` (of the fold's rows), and `share_<class>`
-    unless the label is continuous. `source_col` adds `n_sources`, and `time_col` adds `time_start`
-    and `time_end`.
+    Args:
+        folds: Folds from anywhere.
+        source_col: Adds `n_sources`.
+        time_col: Adds `time_start` and `time_end`.
+
+    Returns:
+        The tags, `part`, `n_rows`, `share` (of the fold's rows), and `share_<class>` unless the
+        label is continuous. With several 0/1 labels, `share_<label>` is the share of ones.
+
+    Raises:
+        SplitError: If a column is missing, or a tag has the name of a column of the result.
 
     Examples:
         >>> from eval_toolkit import EvalSlice

@@ -1,8 +1,9 @@
 """A fold: named parts, and tags that say where it came from."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from typing import Protocol
+from typing import Any, Protocol
 
+import attrs
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -11,8 +12,10 @@ from eval_toolkit._base.arguments import check_two_parts
 from eval_toolkit._base.html import html_table
 from eval_toolkit._base.values import FrozenMapping, native
 from eval_toolkit._data.columns import Array, Series
+from eval_toolkit._data.identity import values_digest
+from eval_toolkit.design import UNKNOWN, Design, Holdout, declare
 from eval_toolkit.errors import SplitError, show, show_some
-from eval_toolkit.slices import EvalSlice, check_mask, check_slice
+from eval_toolkit.slices import EvalSlice, check_mask, check_slice, root_of
 
 
 class _Splits(Protocol):
@@ -20,10 +23,21 @@ class _Splits(Protocol):
 
 
 class Fold(Mapping[str, EvalSlice]):
-    """An immutable mapping from part names to slices, with tags.
+    """An immutable mapping from part names to slices, with tags and a design.
 
-    Tags are small hashable values, and become columns of every table. Two folds are equal when
-    their rows and tags are. A fold takes any parts, even leaky ones; `audit_folds` checks them.
+    A fold takes any parts, even leaky ones; `audit_folds` checks them. Two folds are equal when
+    their rows and tags are.
+
+    Args:
+        parts: Slices by name, such as `train`, `val` and `test`.
+        tags: Small hashable values that say where the fold came from. They become columns of
+            every table, and seed the models.
+        design: How each part is kept from `train`, by its name; or one `Design` for all of them.
+            A part that has none is `unknown`.
+
+    Raises:
+        SplitError: If a part is no slice, a tag is not hashable, or a design names a part or a
+            column that is not there.
 
     Examples:
         >>> data = EvalSlice.from_arrays(np.zeros((5, 1)))
@@ -34,10 +48,13 @@ class Fold(Mapping[str, EvalSlice]):
         [3, 4]
     """
 
-    __slots__ = ("_parts", "_tags")
+    __slots__ = ("_holdouts", "_parts", "_tags")
 
     def __init__(
-        self, parts: Mapping[str, EvalSlice], tags: Mapping[str, Hashable] | None = None
+        self,
+        parts: Mapping[str, EvalSlice],
+        tags: Mapping[str, Hashable] | None = None,
+        design: Design | Holdout | Mapping[str, Design | Holdout] | None = None,
     ) -> None:
         tags = {} if tags is None else tags
         for name, given in (("parts", parts), ("tags", tags)):
@@ -47,15 +64,32 @@ class Fold(Mapping[str, EvalSlice]):
             raise SplitError("A fold needs parts, such as {'train': ..., 'test': ...}.")
         self._parts = {name: check_slice(part, f"Part {name!r}") for name, part in parts.items()}
         self._tags = FrozenMapping({name: _check_tag(name, tags[name]) for name in tags})
+        self._holdouts = _read_designs({} if design is None else design, self._parts)
 
     @property
     def tags(self) -> Mapping[str, Hashable]:
         """Where the fold came from."""
         return self._tags
 
+    @property
+    def design(self) -> Mapping[str, Design]:
+        """How each part but `train` is kept from `train`."""
+        return FrozenMapping({name: held.design for name, held in self._holdouts.items()})
+
     @classmethod
     def hold_out(cls, data: EvalSlice, mask: ArrayLike, **tags: Hashable) -> "Fold":
         """The fold in which `test` is the mask and `train` is the rest.
+
+        Args:
+            data: The slice to split.
+            mask: One boolean for each of its rows.
+            **tags: The fold's tags.
+
+        Returns:
+            The fold, of `unknown` design until you call `with_design`.
+
+        Raises:
+            SplitError: If either part would be empty.
 
         Examples:
             >>> data = EvalSlice.from_arrays(np.zeros((3, 1)), site=["a", "a", "b"])
@@ -70,19 +104,59 @@ class Fold(Mapping[str, EvalSlice]):
     def tagged(self, /, **tags: Hashable) -> "Fold":
         """A copy with these tags set.
 
+        Args:
+            **tags: New tags, or new values for old ones.
+
+        Returns:
+            The fold, with the same parts and design.
+
+        Raises:
+            SplitError: If a value is not hashable.
+
         Examples:
             >>> data = EvalSlice.from_arrays(np.zeros((2, 1)))
             >>> Fold.hold_out(data, [False, True]).tagged(seed=42).tags
             {'seed': 42}
         """
-        return Fold(self._parts, {**self._tags, **tags})
+        return Fold(self._parts, {**self._tags, **tags}, self._holdouts)
+
+    def with_design(self, /, **design: Design) -> "Fold":
+        """A copy that declares how these parts are kept from `train`.
+
+        Args:
+            **design: A `Design` for each part to declare.
+
+        Returns:
+            The fold, with the same parts and tags.
+
+        Raises:
+            SplitError: If a part or a design's column is not there, or it has missing values.
+
+        Examples:
+            >>> data = EvalSlice.from_arrays(np.zeros((2, 1)), year=[2020, 2021])
+            >>> fold = Fold.hold_out(data, [False, True])
+            >>> fold.with_design(test=Design("sources", columns=["year"])).design["test"].kind
+            'sources'
+        """
+        return Fold(self._parts, self._tags, {**self._holdouts, **design})
 
     def refine(
         self, part: str, splitter: _Splits, into: tuple[str, str] = ("train", "val")
     ) -> Iterator["Fold"]:
         """Yield folds in which the splitter's train and test, named `into`, replace `part`.
 
-        The other parts and the tags stay. The splitter's tags get the prefix `inner_`.
+        Args:
+            part: The part to divide.
+            splitter: One that makes two parts.
+            into: Their new names.
+
+        Returns:
+            The folds. The other parts and the tags stay, and the splitter's tags get the prefix
+            `inner_`. A piece of `train` has the splitter's design, and the pieces of a held-out
+            part keep its design.
+
+        Raises:
+            SplitError: If a name in `into` is taken, or the splitter makes other parts.
 
         Examples:
             >>> from eval_toolkit import RandomRatioSplitter
@@ -106,12 +180,29 @@ class Fold(Mapping[str, EvalSlice]):
             parts: dict[str, EvalSlice] = {}
             for name in self:
                 parts.update(replacement if name == part else {name: self[name]})
-            yield Fold(parts, merge_tags(self._tags, inner.tags, "inner_", always=True))
+            designs: dict[str, Any] = {k: v for k, v in self._holdouts.items() if k != part}
+            if part != "train":
+                designs |= dict.fromkeys(into, self._holdouts[part].before_narrowing(self[part]))
+            elif into[1] == "train":
+                designs[into[0]] = inner.design["test"]
+            else:
+                designs[into[1]] = inner._holdouts["test"]
+            designs.pop("train", None)
+            yield Fold(parts, merge_tags(self._tags, inner.tags, "inner_", always=True), designs)
 
     def inside(self, part: str, splitter: _Splits) -> Iterator["Fold"]:
         """Yield the splitter's folds of that part alone, tagged `subset=part`.
 
-        The tags stay. The splitter's tags get the prefix `inner_`.
+        Args:
+            part: The part to work within.
+            splitter: Any splitter.
+
+        Returns:
+            The folds, with the splitter's design. The tags stay, and the splitter's get the
+            prefix `inner_`.
+
+        Raises:
+            SplitError: If the fold has no such part.
 
         Examples:
             >>> from eval_toolkit import KFoldSplitter
@@ -120,8 +211,15 @@ class Fold(Mapping[str, EvalSlice]):
             Fold(train: 3, test: 1 | subset='test', inner_repeat=0, inner_fold=0)
         """
         outer = merge_tags(self._tags, {"subset": part}, "inner_")
+        keys = [
+            u.key for held in self._holdouts.values() for u in held.units if u.kind == "sources"
+        ]
+        within = values_digest(keys) if keys else None
         for inner in self._split_part(part, splitter):
-            yield Fold(inner, merge_tags(outer, inner.tags, "inner_", always=True))
+            designs = inner._holdouts
+            if within:
+                designs = {k: attrs.evolve(held, within=within) for k, held in designs.items()}
+            yield Fold(inner, merge_tags(outer, inner.tags, "inner_", always=True), designs)
 
     def _split_part(self, part: str, splitter: _Splits) -> Iterator["Fold"]:
         if isinstance(splitter, type) or not hasattr(splitter, "iter_folds"):
@@ -153,7 +251,7 @@ class Fold(Mapping[str, EvalSlice]):
         return hash((self._tags, frozenset((name, len(part)) for name, part in self.items())))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return Fold, (self._parts, dict(self._tags))
+        return Fold, (self._parts, dict(self._tags), self._holdouts)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {len(part):,}" for name, part in self.items())
@@ -163,6 +261,24 @@ class Fold(Mapping[str, EvalSlice]):
         total = max(1, sum(map(len, self.values())))
         rows = [(name, f"{len(p):,}", f"{len(p) / total:.1%}") for name, p in self.items()]
         return html_table(f"Fold ({show_tags(self._tags)})", ["part", "rows", "share"], rows)
+
+
+def _read_designs(given: Any, parts: Mapping[str, EvalSlice]) -> dict[str, Holdout]:
+    held_out = [name for name in parts if name != "train"]
+    given = given if isinstance(given, Mapping) else dict.fromkeys(held_out, given)
+    holdouts = dict.fromkeys(held_out, UNKNOWN)
+    for name, design in given.items():
+        if name not in holdouts or not isinstance(design, Design | Holdout):
+            raise SplitError(
+                f"A design is a Design for one of the parts {show_some(held_out)}, such as "
+                f"test=Design('rows'), but got {name}={show(design)}."
+            )
+        holdouts[name] = declare(design, name, parts) if isinstance(design, Design) else design
+    return holdouts
+
+
+def holdouts_of(fold: Fold) -> dict[str, Holdout]:
+    return dict(fold._holdouts)
 
 
 def _check_tag(name: str, value: Hashable) -> Hashable:
@@ -244,10 +360,12 @@ def stacked(fold: Fold, column: Hashable) -> Series:
 
 
 def stacked_labels(fold: Fold) -> Series | None:
+    """The labels of all parts, unless a row has none or several."""
     parts = [part for part in fold.values() if len(part)]
-    if not parts or not all(part._root.has_label for part in parts):
+    if not parts or any(len(root_of(part).label_columns()) != 1 for part in parts):
         return None
-    return pd.concat([part.y for part in parts])
+    labels: Series = pd.concat([part.y for part in parts])
+    return labels
 
 
 def unstacked(fold: Fold, values: Array) -> dict[str, Array]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +11,23 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit._base.files import write_atomically
-from eval_toolkit._base.values import from_json, to_json
-from eval_toolkit._data.columns import Series, encode
+from eval_toolkit._base.values import from_json, to_json, unify
+from eval_toolkit._data.columns import Array, Series, encode
 from eval_toolkit._data.fingerprint import column_digest, content_columns
 from eval_toolkit._data.frames import with_tags_first
+from eval_toolkit._data.units import Unit
+from eval_toolkit.design import Design, Holdout
 from eval_toolkit.errors import SplitError, show_some
-from eval_toolkit.folds import Fold, check_tag_names, each_fold
-from eval_toolkit.slices import EvalSlice, check_slice, slice_of
+from eval_toolkit.folds import Fold, check_tag_names, each_fold, holdouts_of
+from eval_toolkit.slices import EvalSlice, check_slice, root_of, slice_of
 
-_FORMAT, _VERSION = "eval-toolkit-folds", 1
+_FORMAT, _VERSION = "eval-toolkit-folds", 2
 
 
 def _id_column(data: EvalSlice, id_col: Hashable) -> Series:
     if id_col is not None:
         return data.column(id_col)
-    return pd.Series(data._root.frame.index.take(data.rows).to_flat_index(), name="index")
+    return pd.Series(root_of(data).frame.index.take(data.rows).to_flat_index(), name="index")
 
 
 def _unique_ids(data: EvalSlice, id_col: Hashable) -> list[Any]:
@@ -43,20 +45,65 @@ def _unique_ids(data: EvalSlice, id_col: Hashable) -> list[Any]:
 def _rows_in_use(folds: list[Fold]) -> list[EvalSlice]:
     """For each root that the folds draw on, the slice of all its rows that they use."""
     parts = [part for fold in folds for part in fold.values()]
-    used = {root: np.zeros(len(root), dtype=bool) for root in {p._root: None for p in parts}}
+    used = {root: np.zeros(len(root), dtype=bool) for root in dict.fromkeys(map(root_of, parts))}
     for part in parts:
-        used[part._root][part.rows] = True
+        used[root_of(part)][part.rows] = True
     return [slice_of(root, np.flatnonzero(mask), "data") for root, mask in used.items()]
 
 
-def _checksum(content: Any) -> str:
-    return hashlib.sha256(json.dumps(content, separators=(",", ":")).encode()).hexdigest()
+def _encode(content: Any) -> bytes:
+    return json.dumps(content, separators=(",", ":")).encode()
+
+
+def _store_design(held: Holdout) -> dict[str, Any]:
+    return {
+        "kind": held.design.kind,
+        "columns": list(map(to_json, held.design.columns)),
+        "n_units": held.design.n_units,
+        "notes": held.design.notes,
+        "units": [[unit.store(), list(map(to_json, unit.columns))] for unit in held.units],
+        "within": held.within,
+    }
+
+
+def _load_design(stored: dict[str, Any]) -> Holdout:
+    columns = list(map(from_json, stored["columns"]))
+    design = Design(
+        stored["kind"], columns=columns, n_units=stored["n_units"], notes=stored["notes"]
+    )
+    units = (
+        Unit.load(unit)._replace(columns=tuple(map(from_json, names)))
+        for unit, names in stored["units"]
+    )
+    return Holdout(design, tuple(units), stored["within"])
+
+
+def _pieces(head: dict[str, Any], folds: list[Fold], number_of_row: Array) -> Iterator[bytes]:
+    """The file, one fold at a time. Its checksum comes last, when it is known."""
+
+    def content() -> Iterator[bytes]:
+        yield _encode(head)[:-1] + b',"folds":['
+        for number, fold in enumerate(folds):
+            stored = {
+                "tags": {name: to_json(value) for name, value in fold.tags.items()},
+                "parts": {name: number_of_row[part.rows].tolist() for name, part in fold.items()},
+                "design": {name: _store_design(held) for name, held in holdouts_of(fold).items()},
+            }
+            yield b"," * (number > 0) + _encode(stored)
+        yield b"]}"
+
+    checksum = hashlib.sha256()
+    yield _encode({"format": _FORMAT, "version": _VERSION})[:-1] + b',"content":'
+    for piece in content():
+        checksum.update(piece)
+        yield piece
+    yield f',"sha256":"{checksum.hexdigest()}"}}\n'.encode()
 
 
 def save_folds(
     folds: Iterable[Fold], path: str | os.PathLike[str], *, id_col: Hashable = None
 ) -> None:
-    """Write the folds' parts, row order and tags to one JSON file, keyed by row ID.
+    """Write the folds' parts, row order, tags and design to one JSON file, keyed by row ID.
 
     A failed save leaves an existing file whole.
 
@@ -66,14 +113,18 @@ def save_folds(
         id_col: A column with a unique ID for each row. With `None` the index is the ID, and
             since an index may say nothing about a row, a fingerprint of the content is saved too.
 
+    Raises:
+        SplitError: If IDs repeat, the folds draw on several frames, or a tag cannot be saved.
+        OSError: If the file cannot be written.
+
     Examples:
         >>> import tempfile
         >>> data = EvalSlice(pd.DataFrame({"id": ["a", "b", "c"]}))
         >>> folds = [Fold.hold_out(data, [True, False, False])]
         >>> with tempfile.TemporaryDirectory() as folder:
         ...     save_folds(folds, f"{folder}/folds.json", id_col="id")
-        ...     json.loads(Path(folder, "folds.json").read_text())["content"]["folds"]
-        [{'tags': {}, 'parts': {'train': [1, 2], 'test': [0]}}]
+        ...     json.loads(Path(folder, "folds.json").read_text())["content"]["folds"][0]["parts"]
+        {'train': [1, 2], 'test': [0]}
     """
     listed = list(each_fold(folds))
     used, *others = _rows_in_use(listed)
@@ -82,29 +133,20 @@ def save_folds(
             "The folds draw on several frames, but load_folds takes one. "
             "Concatenate the frames, and make the folds from one EvalSlice."
         )
-    ids, number_of_row = _unique_ids(used, id_col), np.zeros(len(used._root), dtype=np.intp)
+    ids, number_of_row = _unique_ids(used, id_col), np.zeros(len(root_of(used)), dtype=np.intp)
     number_of_row[used.rows] = np.arange(len(used))
-    columns = content_columns(used) if id_col is None else {}
+    columns = content_columns(root_of(used), used.rows) if id_col is None else {}
     try:
-        content = {
+        head = {
             "id_col": to_json(id_col),
             "ids": list(map(to_json, ids)),
             "fingerprint": {name: column_digest(column) for name, column in columns.items()},
-            "folds": [
-                {
-                    "tags": {name: to_json(value) for name, value in fold.tags.items()},
-                    "parts": {name: number_of_row[p.rows].tolist() for name, p in fold.items()},
-                }
-                for fold in listed
-            ],
         }
+        write_atomically(Path(path), _pieces(head, listed, number_of_row))
     except TypeError as error:
         raise SplitError(
             f"A tag or ID cannot be saved: {error}. Use text, numbers, dates or tuples of them."
         ) from error
-    header = {"format": _FORMAT, "version": _VERSION, "sha256": _checksum(content)}
-    text = json.dumps({**header, "content": content}, separators=(",", ":"))
-    write_atomically(Path(path), f"{text}\n".encode())
 
 
 def _read(path: Path) -> Any:
@@ -116,12 +158,12 @@ def _read(path: Path) -> Any:
         ) from error
     if not isinstance(saved, dict) or saved.get("format") != _FORMAT:
         raise SplitError(f"{path} is not a folds file. Pass a file that save_folds wrote.")
-    if saved.get("version") != _VERSION:
+    if saved.get("version") not in range(1, _VERSION + 1):
         raise SplitError(
-            f"{path} has format version {saved.get('version')!r}, but this release reads version "
-            f"{_VERSION}. If the file is newer, upgrade eval-toolkit-splits."
+            f"{path} has format version {saved.get('version')!r}, but this release reads "
+            f"versions 1 to {_VERSION}. If the file is newer, upgrade eval-toolkit-splits."
         )
-    if saved.get("sha256") != _checksum(saved.get("content")):
+    if saved.get("sha256") != hashlib.sha256(_encode(saved.get("content"))).hexdigest():
         raise SplitError(
             f"{path} was altered after it was saved: its checksum is wrong. Restore it from a copy."
         )
@@ -129,7 +171,7 @@ def _read(path: Path) -> Any:
 
 
 def _check_fingerprint(used: EvalSlice, fingerprint: dict[str, str]) -> None:
-    columns = content_columns(used) if fingerprint else {}
+    columns = content_columns(root_of(used), used.rows) if fingerprint else {}
     changed = [
         name
         for name, saved in fingerprint.items()
@@ -144,10 +186,18 @@ def _check_fingerprint(used: EvalSlice, fingerprint: dict[str, str]) -> None:
 
 
 def load_folds(path: str | os.PathLike[str], data: EvalSlice) -> list[Fold]:
-    """The saved folds on `data`, with the same rows, order and tags.
+    """The saved folds on `data`, with the same rows, order, tags and design.
 
-    `data` may be re-sorted, and may have more rows or columns. Missing rows, duplicate IDs, and a
-    damaged or newer file are errors, as is changed content if the folds were saved by index.
+    Args:
+        path: A file that `save_folds` wrote. In one of format 1, every design is `unknown`.
+        data: The rows. They may be re-sorted, and there may be more rows or columns.
+
+    Returns:
+        The folds, as a list.
+
+    Raises:
+        SplitError: For missing rows, duplicate IDs, a damaged or newer file, or changed content
+            if the folds were saved by index.
 
     Examples:
         >>> import tempfile
@@ -161,8 +211,10 @@ def load_folds(path: str | os.PathLike[str], data: EvalSlice) -> list[Fold]:
     """
     check_slice(data)
     content = _read(Path(path))
-    ids = list(map(from_json, content["ids"]))
-    position = {value: i for i, value in enumerate(_unique_ids(data, from_json(content["id_col"])))}
+    # In their own zone, the two passes of an hour that the clocks repeat would share a hash.
+    ids = [unify(from_json(value)) for value in content["ids"]]
+    present = map(unify, _unique_ids(data, from_json(content["id_col"])))
+    position = {value: i for i, value in enumerate(present)}
     if missing := [value for value in ids if value not in position]:
         raise SplitError(
             f"{len(missing):,} of the {len(ids):,} saved rows are missing from the data: "
@@ -175,6 +227,7 @@ def load_folds(path: str | os.PathLike[str], data: EvalSlice) -> list[Fold]:
         Fold(
             {name: used.take(numbers, name) for name, numbers in fold["parts"].items()},
             {name: from_json(value) for name, value in fold["tags"].items()},
+            {name: _load_design(stored) for name, stored in fold.get("design", {}).items()},
         )
         for fold in content["folds"]
     ]
@@ -183,7 +236,15 @@ def load_folds(path: str | os.PathLike[str], data: EvalSlice) -> list[Fold]:
 def fold_assignments(folds: Iterable[Fold], *, id_col: Hashable = None) -> pd.DataFrame:
     """The folds as a long table: the tags, `part`, and each row's ID.
 
-    The last column is named after `id_col`. With `None` it is `id`, and holds the index.
+    Args:
+        folds: Folds from anywhere.
+        id_col: A column with a unique ID for each row. With `None` the index is the ID.
+
+    Returns:
+        The tags, `part`, and a column named after `id_col`, or else `id`.
+
+    Raises:
+        SplitError: If IDs repeat, or a tag has the name of one of those columns.
 
     Examples:
         >>> data = EvalSlice(pd.DataFrame({"x": [0, 0]}, index=["a", "b"]))

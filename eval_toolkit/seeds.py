@@ -44,6 +44,16 @@ def seed_for_tags(seed: int, tags: Mapping[str, Hashable]) -> int:
 def spawn_seeds(seed: int | None, n: int) -> list[int]:
     """Derive `n` distinct, independent seeds from one. A larger `n` extends the same list.
 
+    Args:
+        seed: An integer, or `None` to draw one.
+        n: How many, up to 1,000,000.
+
+    Returns:
+        Integers from 0 to 2³² − 1.
+
+    Raises:
+        SplitError: If an argument is out of range.
+
     Examples:
         >>> spawn_seeds(42, 2) == spawn_seeds(42, 5)[:2]
         True
@@ -61,8 +71,16 @@ def spawn_seeds(seed: int | None, n: int) -> list[int]:
 def set_global_seeds(seed: int | None) -> int:
     """Seed `random`, NumPy's global state and, if already imported, torch and TensorFlow.
 
-    Nothing else in the library reads or writes global random state, so this is for your own
-    code. It returns the seed, which is worth keeping if you passed `None`.
+    No result of the library depends on global random state, so this is for your own code.
+
+    Args:
+        seed: An integer, or `None` to draw one.
+
+    Returns:
+        The seed, which is worth keeping if you passed `None`.
+
+    Raises:
+        SplitError: If the seed is no integer from 0 to 2³² − 1.
 
     Examples:
         >>> _ = set_global_seeds(42)

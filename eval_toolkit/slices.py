@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from eval_toolkit._base.html import html_table
 from eval_toolkit._data.columns import Array, Series
+from eval_toolkit._data.labels import as_records
 from eval_toolkit._data.root import Root, root_from_arrays, root_from_frame
 from eval_toolkit.errors import SplitError, show, show_some
 
@@ -20,10 +21,14 @@ class EvalSlice:
     copy no data. Editing `df` afterwards, or anything that the slice returns, never changes it.
 
     Args:
-        df: The rows, under any index.
+        df: The rows: a pandas frame under any index, or a polars or Arrow table.
         name: Shown in reprs and messages.
-        label_col: The column behind `y`. It need only exist when labels are used.
+        label_col: The column behind `y`. It need only exist when labels are used. A list names
+            several labels. A boolean event beside a numeric time is a survival label.
         feature_cols: The columns behind `X`. One name gives a Series, as text pipelines want.
+
+    Raises:
+        SplitError: If the table is empty, lacks a named column, or has a label among the features.
 
     Examples:
         >>> df = pd.DataFrame({"text": ["a", "b", "c"], "label": [0, 1, 1]}, index=[7, 8, 9])
@@ -42,10 +47,10 @@ class EvalSlice:
 
     def __init__(
         self,
-        df: pd.DataFrame,
+        df: Any,
         name: str = "data",
         *,
-        label_col: Hashable = "label",
+        label_col: Hashable | list[Any] = "label",
         feature_cols: Hashable | Iterable[Hashable] = None,
     ) -> None:
         self._root = root_from_frame(df, label_col, feature_cols)
@@ -55,8 +60,18 @@ class EvalSlice:
     def from_arrays(X: Any, y: Any = None, *, name: str = "data", **columns: Any) -> "EvalSlice":
         """A slice of an array, a sparse matrix, a frame or a list of texts.
 
-        `X` keeps its type. `y` becomes the column `label`. `columns` are facts about each row,
-        such as `source=`, and are not features.
+        Args:
+            X: The features, which keep their type.
+            y: The labels, which become the column `label`. A matrix becomes `label_0`, `label_1`
+                and so on. A frame, or the records of a survival label, keep their names.
+            name: Shown in reprs and messages.
+            **columns: Facts about each row, such as `source=`. They are not features.
+
+        Returns:
+            The slice of all rows.
+
+        Raises:
+            SplitError: If the inputs' lengths or indexes disagree.
 
         Examples:
             >>> data = EvalSlice.from_arrays(np.eye(3), [0, 1, 1], source=["a", "a", "b"])
@@ -88,8 +103,12 @@ class EvalSlice:
         return self._root.take_features(self.rows)
 
     @property
-    def y(self) -> Series:
-        """The labels."""
+    def y(self) -> Any:
+        """The labels: a Series; for several a frame, or records if they were given as records."""
+        if self._root.label_cols:
+            table = self._root.frame[list(self._root.label_cols)].take(self.rows)
+            records = self._root.structured
+            return as_records({k: v.to_numpy() for k, v in table.items()}) if records else table
         if not self._root.has_label:
             raise SplitError(
                 f"Labels are needed, but there is no column {self._root.label_col!r}. Pass y, or "
@@ -98,17 +117,33 @@ class EvalSlice:
         return self.column(self._root.label_col)
 
     def column(self, name: Hashable) -> Series:
-        """One column, without building `df`."""
-        column = self._peek(name)
+        """One column, without building `df`.
+
+        Args:
+            name: The column's name.
+
+        Returns:
+            A new Series, with your index.
+
+        Raises:
+            SplitError: If there is no such column. The message suggests the nearest name.
+        """
+        column = peek(self, name)
         return column.copy() if self._rows is None else column
 
-    def _peek(self, name: Hashable) -> Series:
-        """A column that may be the root's own, so it is only for reading."""
-        column = self._root.column(name)
-        return column if self._rows is None else column.take(self._rows)
-
     def take(self, positions: ArrayLike, name: str | None = None) -> "EvalSlice":
-        """The rows at `positions`, which count from 0 within this slice, in the order given."""
+        """The rows at `positions`, which count from 0 within this slice, in the order given.
+
+        Args:
+            positions: Integers, which may repeat. They are not index labels.
+            name: The new slice's name; by default this one's.
+
+        Returns:
+            A slice of the same root frame.
+
+        Raises:
+            SplitError: If a position lies outside the slice.
+        """
         chosen = np.asarray(positions)
         if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "iu"):
             raise SplitError(
@@ -123,7 +158,18 @@ class EvalSlice:
         return self._at(chosen.astype(np.intp), name)
 
     def where(self, mask: ArrayLike, name: str | None = None) -> "EvalSlice":
-        """The rows at which `mask`, one boolean for each row of this slice, is true."""
+        """The rows at which `mask`, one boolean for each row of this slice, is true.
+
+        Args:
+            mask: Booleans. A Series must have this slice's index.
+            name: The new slice's name; by default this one's.
+
+        Returns:
+            A slice of the same root frame.
+
+        Raises:
+            SplitError: If the mask has another length or index, or missing values.
+        """
         return self._at(np.flatnonzero(check_mask(self, mask)), name)
 
     def _at(self, positions: Array, name: str | None) -> "EvalSlice":
@@ -139,7 +185,7 @@ class EvalSlice:
     def _roles(self) -> dict[str, str]:
         roles, features = {}, self._root.features
         if self._root.has_label:
-            roles["label"] = show(self._root.label_col)
+            roles["label"] = show(list(self._root.label_cols) or self._root.label_col)
         if isinstance(features, pd.DataFrame):
             roles["features"] = f"[{show_some(features.columns, 4)}]"
         elif isinstance(features, pd.Series):
@@ -168,6 +214,26 @@ def slice_of(root: Root, rows: Array | None, name: str) -> EvalSlice:
         rows.flags.writeable = False
     data._root, data._rows, data._name = root, rows, name
     return data
+
+
+def root_of(data: EvalSlice) -> Root:
+    """The snapshot that `data.rows` count in."""
+    return data._root
+
+
+def peek(data: EvalSlice, name: Hashable) -> Series:
+    """A column that may be the root's own, so it is only for reading."""
+    column = data._root.column(name)
+    return column if data._rows is None else column.take(data._rows)
+
+
+def single_label(data: EvalSlice, user: str) -> Series:
+    if names := data._root.label_cols:
+        raise SplitError(
+            f"{user} needs one label, but the slice has several: {show_some(names)}. Name one."
+        )
+    labels: Series = data.y
+    return labels
 
 
 def check_slice(data: object, name: str = "data") -> EvalSlice:

@@ -17,7 +17,14 @@ from eval_toolkit._data.fingerprint import column_digest, content_columns
 from eval_toolkit.errors import EvalToolkitWarning, SplitError
 from eval_toolkit.folds import Fold
 from eval_toolkit.seeds import stream
-from eval_toolkit.slices import EvalSlice, check_distinct_rows, check_slice, positions_in, slice_of
+from eval_toolkit.slices import (
+    EvalSlice,
+    check_distinct_rows,
+    check_slice,
+    positions_in,
+    root_of,
+    slice_of,
+)
 from eval_toolkit.splitters.base import Splitter
 
 __all__ = ["check_splitter"]
@@ -40,7 +47,7 @@ def _surviving(promise: str, situation: str) -> Iterator[None]:
 
 def _rebuilt(data: EvalSlice, index: Any = None, copies: int = 1) -> EvalSlice:
     """The same rows in a root of their own, after `copies - 1` copies that are not in the slice."""
-    rows, old = np.tile(data.rows, copies), data._root
+    rows, old = np.tile(data.rows, copies), root_of(data)
     frame = old.frame.take(rows)
     X: Any = None if old.X is None else old.take_features(rows)
     if index is not None:
@@ -75,7 +82,8 @@ def _check_parts(outline: list[Any]) -> None:
 
 
 def _content(data: EvalSlice) -> list[Any]:
-    digests = {name: column_digest(column) for name, column in content_columns(data).items()}
+    columns = content_columns(root_of(data), data.rows)
+    digests = {name: column_digest(column) for name, column in columns.items()}
     return [digests, data.df.index.tolist(), data.rows.tolist()]
 
 
@@ -99,6 +107,8 @@ def _check(splitter: Splitter, given: EvalSlice) -> None:
     _require("untouched input", _content(data) == content, "the data changed")
     _require("untouched global random state", _global_state() == state, "use your own seed")
     _check_parts(first)
+    count = splitter.fold_count()
+    _require("its number of folds", count in (None, len(first)), f"{len(first)} are not {count}")
 
     _seed_globals(20_250_102)
     with _surviving("repeatability", "called again"):
@@ -132,13 +142,18 @@ def check_splitter(splitter: Splitter, data: EvalSlice | None = None) -> None:
     """Raise `AssertionError`, naming the promise that a splitter breaks.
 
     The promises are: train and test parts that are non-empty, disjoint, taken from the data and in
-    its order; distinct tags; untouched input and global random state; repeatability; independence
-    of the index; positions that count within the slice; and pickling.
+    its order; distinct tags; the declared number of folds; untouched input and global random
+    state; repeatability; independence of the index; positions that count within the slice; and
+    pickling.
 
     Args:
         splitter: The splitter to check.
         data: Data that it can split. Needed if it names columns; the default has only numeric
             features and a binary label.
+
+    Raises:
+        AssertionError: If a promise is broken.
+        SplitError: If the splitter cannot split the data at all.
 
     Examples:
         >>> from eval_toolkit import KFoldSplitter

@@ -109,9 +109,10 @@ def from_json(stored: Any) -> Any:
     return _READERS[kind](data)
 
 
-def _unify(value: Any) -> Any:
+def unify(value: Any) -> Any:
+    """One form for values that mean the same: 1 for 1.0, and an instant in UTC."""
     if isinstance(value, tuple):
-        return tuple(map(_unify, value))
+        return tuple(map(unify, value))
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, dt.datetime) and value.tzinfo is not None:
@@ -121,7 +122,7 @@ def _unify(value: Any) -> Any:
 
 def _describe(value: Any) -> Any:
     if isinstance(value, list | np.ndarray):
-        return [to_json(_unify(native(item)), _describe) for item in value]
+        return [to_json(unify(native(item)), _describe) for item in value]
     if isinstance(value, set):
         return to_json(frozenset(value), _describe)
     # The default repr holds an address, which differs between processes.
@@ -130,4 +131,4 @@ def _describe(value: Any) -> Any:
 
 def stable_text(value: object) -> str:
     """Text for hashing: 1 and 1.0 share one, as does an instant in any time zone."""
-    return json.dumps(to_json(_unify(native(value)), _describe))
+    return json.dumps(to_json(unify(native(value)), _describe))

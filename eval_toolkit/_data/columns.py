@@ -1,5 +1,6 @@
 """From a column of any dtype to checked integer codes."""
 
+import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -60,7 +61,7 @@ def plain(column: Series) -> Series:
 
 def ticks(times: Series, unit: Any) -> Array:
     """Datetimes, counted from 1970 in UTC, or timedeltas, as integers of `unit`."""
-    return times.dt.as_unit(unit).astype(np.int64).to_numpy()
+    return np.asarray(times.array.as_unit(unit).asi8)  # type: ignore[attr-defined]
 
 
 def sort_order(values: list[Any]) -> list[int]:
@@ -118,16 +119,24 @@ def factorize(column: Series) -> Coded:
     return Coded(codes, [native(value) for value, keep in zip(values, kept, strict=True) if keep])
 
 
+# Marks that part or end words. Signs, as in "A+" and "A-", and those within numbers do count.
+_IDLE_MARKS = re.compile(r"[.,;'\u2019](?!\d)|(?<=[^\W\d])[-_](?=[^\W\d])")
+_WHOLE_NUMBER = re.compile(r"0*(\d+?)(?:\.0*)?")
+
+
 def loose_text(value: object) -> str:
-    """What remains of a value without its type, case, spacing and Unicode form."""
+    """What remains of a value without type, case, spacing, punctuation and leading zeros."""
     if isinstance(value, tuple):
-        return "\0".join(map(loose_text, value))
+        return "\x1f".join(map(loose_text, value))  # pandas 2 would cut the text at a null.
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return " ".join(unicodedata.normalize("NFKC", str(value)).casefold().split())
+    text = unicodedata.normalize("NFKC", str(value)).casefold()
+    text = " ".join(_IDLE_MARKS.sub(" ", text).split()) or text
+    number = _WHOLE_NUMBER.fullmatch(text)
+    return number[1] if number else text
 
 
-def _warn_of_lookalikes(name: Hashable, values: list[Any]) -> None:
+def warn_of_lookalikes(name: Hashable, values: list[Any]) -> None:
     if not any(isinstance(value, str | tuple) for value in values):
         return
     keys = list(map(loose_text, values))
@@ -138,9 +147,9 @@ def _warn_of_lookalikes(name: Hashable, values: list[Any]) -> None:
         spellings[key].append(value)
     alike = [" / ".join(map(show, group)) for group in spellings.values() if len(group) > 1]
     warn(
-        f"Column {name!r} has {len(alike)} set(s) of values that differ only in case, spacing or "
-        f"type: {'; '.join(alike[:5])}. They are kept apart. If they mean the same, make them "
-        "equal, or one can leak across a split."
+        f"Column {name!r} has {len(alike)} set(s) of values that differ only in case, spacing, "
+        f"punctuation or type: {'; '.join(alike[:5])}. They are kept apart. If they mean the same, "
+        "make them equal, or one can leak across a split."
     )
 
 
@@ -149,7 +158,7 @@ def encode(column: Series, *, warn_alike: bool = True) -> Coded:
     coded = factorize(column)
     refuse_missing(column.name, int(np.count_nonzero(coded.codes < 0)))
     if warn_alike:
-        _warn_of_lookalikes(column.name, coded.values)
+        warn_of_lookalikes(column.name, coded.values)
     return coded
 
 
@@ -190,3 +199,22 @@ def combine(columns: list[Array]) -> Array:
     for other in columns[1:]:
         codes = pd.factorize(codes * (other.max(initial=0) + 2) + other)[0]
     return codes
+
+
+def encode_together(columns: list[Coded]) -> Coded:
+    """The combinations of several columns' values, as tuples; or the one column itself."""
+    if len(columns) == 1:
+        return columns[0]
+    codes = combine([column.codes for column in columns])
+    examples = np.unique(codes, return_index=True)[1]
+    return Coded(codes, [tuple(c.values[c.codes[row]] for c in columns) for row in examples])
+
+
+def read_numbers(column: Series, what: str) -> Array:
+    """A column of any dtype as floats, with NaN for what is missing."""
+    try:
+        plain_numbers = isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf"
+        numbers = column if plain_numbers else pd.to_numeric(column.astype(object))
+        return numbers.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise SplitError(f"Column {column.name!r} must hold {what}: {error}.") from error

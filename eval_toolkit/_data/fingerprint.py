@@ -1,6 +1,7 @@
 """Digests of rows' content that do not depend on dtypes, time zones or library versions."""
 
 import hashlib
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ from scipy import sparse
 
 from eval_toolkit._base.values import stable_text
 from eval_toolkit._data.columns import Array, Series, plain, ticks
-from eval_toolkit.slices import EvalSlice
+from eval_toolkit._data.root import Root
 
 
 def _number_bytes(values: Array) -> bytes:
@@ -30,27 +31,37 @@ def column_digest(column: Series) -> str:
     return hashlib.sha256(missing.tobytes() + content).hexdigest()
 
 
-def feature_rows(data: EvalSlice) -> Series:
+def _sparse_rows(X: Any) -> list[bytes]:
+    X = X.tocsr()
+    X.sum_duplicates()
+    X.eliminate_zeros()
+    cuts = X.indptr[1:-1]
+    pairs = zip(np.split(X.indices, cuts), np.split(X.data, cuts), strict=True)
+    return [_number_bytes(columns) + _number_bytes(values) for columns, values in pairs]
+
+
+def sparse_row_codes(X: Any) -> Array:
+    return pd.factorize(np.array(_sparse_rows(X), dtype=object))[0]
+
+
+def feature_rows(root: Root, positions: Array) -> Series:
     """A value for each row that is equal exactly when the rows' features are."""
-    X = data.X
+    X = root.take_features(positions)
     if sparse.issparse(X):
-        X = X.tocsr()
-        X.sum_duplicates()
-        X.eliminate_zeros()
-        cuts = X.indptr[1:-1]
-        pairs = zip(np.split(X.indices, cuts), np.split(X.data, cuts), strict=True)
-        rows = [_number_bytes(columns) + _number_bytes(values) for columns, values in pairs]
+        rows = _sparse_rows(X)
     elif isinstance(X, np.ndarray) and X.dtype.kind in "biuf":
         rows = [_number_bytes(np.where(row != row, np.nan, row)) for row in X]
     else:
         items = X.itertuples(index=False, name=None) if isinstance(X, pd.DataFrame) else X
         rows = [stable_text(item).encode() for item in items]
-    return pd.Series([hashlib.sha256(row).hexdigest() for row in rows[: len(data)]], dtype=object)
+    return pd.Series(
+        [hashlib.sha256(row).hexdigest() for row in rows[: len(positions)]], dtype=object
+    )
 
 
-def content_columns(data: EvalSlice) -> dict[str, Series]:
+def content_columns(root: Root, positions: Array) -> dict[str, Series]:
     """All that the rows hold, by name: the columns, and features that are not among them."""
-    columns = {stable_text(name): column for name, column in data.df.items()}
-    if data._root.X is not None:
-        columns["X"] = feature_rows(data)
+    columns = {stable_text(name): column for name, column in root.frame.take(positions).items()}
+    if root.X is not None:
+        columns["X"] = feature_rows(root, positions)
     return columns

@@ -1,32 +1,48 @@
-"""What score tables and prediction tables have in common, whoever built them."""
+"""Reading and grouping tables, whoever built them."""
 
+import re
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import narwhals.stable.v1 as nw
+import numpy as np
 import pandas as pd
 
 from eval_toolkit._base.values import native
 from eval_toolkit._data.columns import missing_column
 from eval_toolkit.errors import SplitError, show
 
-# What a score table has after its tags: the contract between scoring and statistics.
-SCORE_COLUMNS = ("model", "part", "metric", "value", "n_train", "n_scored", "fit_seconds", "note")
+# pandas reads the row numbers that it wrote to a CSV file back under such names.
+_ROW_NUMBERS = re.compile(r"Unnamed: \d+(\.\d+)*")
+
+
+def as_pandas(value: Any) -> Any:
+    """A polars or Arrow table or column as pandas, and anything else as it is."""
+    if isinstance(value, pd.DataFrame | pd.Series | list | np.ndarray):
+        return value
+    found = nw.from_native(value, pass_through=True, allow_series=True)
+    if isinstance(found, nw.LazyFrame):
+        raise SplitError("The table is lazy, but its rows are needed. Call .collect() first.")
+    return found.to_pandas() if isinstance(found, nw.DataFrame | nw.Series) else value
 
 
 def read_table(name: str, table: pd.DataFrame, needed: Iterable[Hashable]) -> pd.DataFrame:
     """The table under a default index. Named index levels become columns."""
+    table = as_pandas(table)
     if not isinstance(table, pd.DataFrame) or table.empty or table.columns.has_duplicates:
-        raise SplitError(f"{name} must be a pandas DataFrame with rows and distinct column names.")
+        raise SplitError(f"{name} must be a DataFrame with rows and distinct column names.")
     levels = [level for level in table.index.names if level is not None and level not in table]
     table = (table.reset_index(levels) if levels else table).reset_index(drop=True)
     for column in needed:
         if column not in table:
             raise missing_column(column, table.columns)
-    # pandas reads the row numbers that it wrote to a CSV file back under this name.
-    return table.drop(columns="Unnamed: 0", errors="ignore")
+    numbering = [c for c in table.columns if _ROW_NUMBERS.fullmatch(str(c))]
+    return table.drop(columns=numbering) if numbering else table
 
 
 def group_numbers(table: pd.DataFrame, by: list[str]) -> Any:
+    if not by:
+        return np.zeros(len(table), dtype=np.intp)
     return table.groupby(by, sort=False, dropna=False, observed=True).ngroup().to_numpy()
 
 

@@ -1,5 +1,6 @@
 """The one snapshot of the user's data that a family of slices shares."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -10,21 +11,29 @@ import pandas as pd
 from scipy import sparse
 
 from eval_toolkit._base.arguments import as_names
+from eval_toolkit._base.pickles import opens_older_pickles
 from eval_toolkit._data.columns import Array, Series, missing_column
+from eval_toolkit._data.frames import as_pandas
 from eval_toolkit.errors import SplitError, show_some
 
 # From pandas 3 on, a shallow copy is copied when either side is written to.
 _DEEP = int(pd.__version__.split(".")[0]) < 3
 
 
+@opens_older_pickles
 @attrs.frozen(eq=False)
 class Root:
-    """`frame` has the named columns. The features are `feature_cols` of it, or else `X`."""
+    """`frame` has the named columns. The features are `feature_cols` of it, or else `X`.
+
+    Several labels are in `label_cols`, and `structured` if they came as records.
+    """
 
     frame: pd.DataFrame
     label_col: Hashable
     X: Any = None
     feature_cols: Any = None  # One name, or an Index of names.
+    label_cols: tuple[Hashable, ...] = ()
+    structured: bool = False
 
     @cached_property
     def features(self) -> Any:
@@ -38,7 +47,7 @@ class Root:
     @cached_property
     def numeric_labels(self) -> Array | None:
         """The labels, if they are plain numbers with none missing, which need no more checks."""
-        labels = self.frame.get(self.label_col)
+        labels = None if self.label_cols else self.frame.get(self.label_col)
         if not isinstance(labels, pd.Series) or not isinstance(labels.dtype, np.dtype):
             return None
         return labels.to_numpy() if labels.dtype.kind in "biuf" and not labels.hasnans else None
@@ -48,7 +57,23 @@ class Root:
 
     @property
     def has_label(self) -> bool:
-        return self.label_col in self.frame.columns
+        return bool(self.label_cols) or self.label_col in self.frame.columns
+
+    def label_columns(self) -> list[Series]:
+        names = self.label_cols or (self.label_col,)
+        return list(map(self.column, names)) if self.has_label else []
+
+    def has_column(self, name: Hashable) -> bool:
+        return isinstance(name, Hashable) and isinstance(self.frame.get(name), pd.Series)
+
+    def names(self, cols: Hashable | Iterable[Hashable]) -> list[Any]:
+        """One name or several. A tuple is one name if a column has it, as under a MultiIndex."""
+        return [cols] if isinstance(cols, tuple) and self.has_column(cols) else as_names(cols)
+
+    def column_or_level(self, name: Hashable) -> Series:
+        if not self.has_column(name) and name is not None and name in self.frame.index.names:
+            return self.frame.index.get_level_values(name).to_series(index=self.frame.index)  # type: ignore[arg-type]
+        return self.column(name)
 
     def column(self, name: Hashable) -> Series:
         if not isinstance(name, Hashable):
@@ -77,11 +102,16 @@ class Root:
         return self.features[rows]
 
 
-def _check_frame(df: object) -> pd.DataFrame:
+def _check_frame(given: object) -> pd.DataFrame:
+    df = as_pandas(given)
     if not isinstance(df, pd.DataFrame):
         kind = f"{type(df).__module__.split('.')[0]}.{type(df).__name__}"
         remedy = ".to_pandas()" if hasattr(df, "to_pandas") else "EvalSlice.from_arrays(X, y)"
-        raise SplitError(f"Expected a pandas DataFrame, but got a {kind}. Use {remedy}.")
+        if isinstance(df, str | os.PathLike):
+            remedy = f"pd.read_csv({str(df)[:200]!r}), or its like, to load the file first"
+        raise SplitError(
+            f"Expected a pandas, polars or Arrow table, but got a {kind}. Use {remedy}."
+        )
     if len(df) == 0:
         raise SplitError("The data is empty: it has no rows. Check how it was loaded or filtered.")
     if df.columns.has_duplicates:
@@ -92,22 +122,36 @@ def _check_frame(df: object) -> pd.DataFrame:
     return df.copy(deep=_DEEP)
 
 
+def _with_labels(root: Root, label_col: Hashable | Iterable[Hashable]) -> Root:
+    if isinstance(label_col, Hashable):
+        return attrs.evolve(root, label_col=label_col)
+    if not (names := as_names(label_col)):
+        raise SplitError("label_col is an empty list. Name at least one column.")
+    for name in names:
+        root.column(name)
+    if len(names) == 1:
+        return attrs.evolve(root, label_col=names[0])
+    return attrs.evolve(root, label_cols=tuple(names))
+
+
 def root_from_frame(
-    df: pd.DataFrame, label_col: Hashable, feature_cols: Hashable | Iterable[Hashable]
+    df: Any,
+    label_col: Hashable | Iterable[Hashable],
+    feature_cols: Hashable | Iterable[Hashable],
 ) -> Root:
-    root = Root(_check_frame(df), label_col)
+    root = _with_labels(Root(_check_frame(df), None), label_col)
     if feature_cols is None:
         return root
-    names = as_names(feature_cols)
+    names, labels = root.names(feature_cols), root.label_cols or (root.label_col,)
     for name in names:
         if name not in root.frame.columns:
             raise missing_column(name, root.frame.columns)
-    if not names or label_col in names:
+    if not names or set(labels) & set(names):
         raise SplitError(
-            f"feature_cols must name at least one column, and not the label {label_col!r}, "
+            f"feature_cols must name at least one column, and not the label {show_some(labels)}, "
             f"which would leak. It names {show_some(names)}."
         )
-    single = isinstance(feature_cols, str) or not isinstance(feature_cols, Iterable)
+    single = isinstance(feature_cols, Hashable) and names == [feature_cols]
     return attrs.evolve(root, feature_cols=names[0] if single else pd.Index(names))
 
 
@@ -134,6 +178,7 @@ def count_rows(X: Any) -> int:
 
 def as_column(name: Hashable, values: Any, n_rows: int) -> Series:
     """One value a row, under a default index."""
+    values = as_pandas(values)
     if getattr(values, "ndim", 1) == 2 and values.shape[1] == 1:
         values = values.iloc[:, 0] if isinstance(values, pd.DataFrame) else np.ravel(values)
     if (
@@ -159,24 +204,45 @@ def _shared_index(inputs: Mapping[str, Any], n_rows: int) -> "pd.Index[Any]":
     return indexed[0][1].copy() if indexed else pd.RangeIndex(n_rows)
 
 
+def label_table(y: Any, n_rows: int, name: str = "label") -> dict[Any, Series]:
+    """`y` as named columns: `name` for one label, and `name_0`, `name_1`, ... for a matrix."""
+    y = y.toarray() if sparse.issparse(y) else as_pandas(y)
+    nested = isinstance(y, list) and all(isinstance(row, list | np.ndarray) for row in y)
+    if nested and len(set(map(len, y))) == 1:
+        y = np.array(y)
+    if isinstance(y, np.ndarray) and y.dtype.names:
+        given = {field: y[field] for field in y.dtype.names}
+    elif getattr(y, "ndim", 1) != 2 or y.shape[1] < 2:
+        given = {name: y}
+    elif isinstance(y, pd.DataFrame):
+        given = dict(_check_frame(y).items())
+    else:
+        given = {f"{name}_{i}": column for i, column in enumerate(np.asarray(y).T)}
+    return {key: as_column(key, values, n_rows) for key, values in given.items()}
+
+
 def root_from_arrays(X: Any, y: Any, columns: Mapping[str, Any]) -> Root:
-    features = _snapshot_features(X)
+    foreign = not isinstance(X, pd.DataFrame | pd.Series)  # Then it has no index to compare.
+    features = _snapshot_features(as_pandas(X))
     n_rows = count_rows(features)
-    if y is not None and "label" in columns:
-        raise SplitError("Both y and label= give the labels. Pass only y.")
-    given = dict(columns) if y is None else {"label": y, **columns}
-    facts = {name: as_column(name, values, n_rows) for name, values in given.items()}
-    index = _shared_index({"X": X, "y": y, **columns}, n_rows)
+    labels = {} if y is None else label_table(y, n_rows)
+    if twice := [name for name in columns if name in labels]:
+        raise SplitError(f"Both y and {twice[0]}= give the labels. Pass only y.")
+    facts = labels | {name: as_column(name, values, n_rows) for name, values in columns.items()}
+    index = _shared_index({"X": None if foreign else X, "y": y, **columns}, n_rows)
     frame = pd.DataFrame(facts, index=pd.RangeIndex(n_rows))
     feature_cols = None
     if isinstance(features, pd.DataFrame):
         named = features.reset_index(drop=True)
-        for name in ("label", *columns):
-            if name in named and (name == "label" or not named[name].equals(frame[name])):
+        for name in (*(labels or ["label"]), *columns):
+            is_label = name in labels or name == "label"
+            if name in named and (is_label or not named[name].equals(frame[name])):
                 raise SplitError(
                     f"X has a column {name!r}, a name that is taken by "
-                    f"{'the labels' if name == 'label' else name + '='}. Rename or drop it."
+                    f"{'the labels' if is_label else name + '='}. Rename or drop it."
                 )
         frame = pd.concat([named, frame.drop(columns=list(named), errors="ignore")], axis=1)
         features, feature_cols = None, named.columns
-    return Root(_check_frame(frame.set_axis(index)), "label", features, feature_cols)
+    root = Root(_check_frame(frame.set_axis(index)), "label", features, feature_cols)
+    structured = isinstance(y, np.ndarray) and y.dtype.names is not None
+    return attrs.evolve(_with_labels(root, list(labels) or "label"), structured=structured)

@@ -1,53 +1,18 @@
-"""From time columns and durations of any type to numbers on one axis."""
+"""From a time column of any type to numbers, timedeltas or datetimes."""
 
 import datetime as dt
-import math
 import re
-from collections.abc import Callable, Hashable
-from typing import Any, TypeAlias
+from collections.abc import Hashable
+from typing import Any
 
-import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._base.arguments import is_number
-from eval_toolkit._data.columns import Array, Series, encode, refuse_missing, ticks
-from eval_toolkit.errors import SplitError, show, show_some
-
-Duration: TypeAlias = float | str | dt.timedelta | np.timedelta64
+from eval_toolkit._data.columns import Series, encode, refuse_missing
+from eval_toolkit.errors import SplitError, show_some
 
 _YEAR_FIRST = re.compile(r"\d{4}([-/]\d{1,2}\b|\d{4})")
 _ENDS_IN_OFFSET = re.compile(r"[T ]\d.*(Z|[+-]\d\d(:?\d\d)?)$")
-
-
-def read_duration(name: str, value: Any) -> Any:
-    """A Python number or a Timedelta, which is not negative."""
-    length: Any = None
-    if is_number(value):
-        if math.isfinite(value):
-            length = int(value) if value == int(value) else float(str(value))
-    elif re.search("[a-zA-Z:]", str(value)) and "generic" not in str(value):
-        # Without that guard, pandas would read "5" as five nanoseconds.
-        try:
-            length = pd.Timedelta(value)
-        except (ValueError, TypeError, OverflowError):
-            length = None
-    if isinstance(value, bool) or pd.isna(length) or length < length * 0:
-        raise SplitError(
-            f"{name}={show(value)} must be a fixed length of time, not negative: a number for "
-            "numeric times, or a Timedelta or text such as '7D' for dates."
-        )
-    return length
-
-
-def check_label_span(horizon: Duration | None, label_end_col: Hashable) -> None:
-    if (horizon is None) == (label_end_col is None):
-        raise SplitError(
-            "Give exactly one of horizon and label_end_col, to say how far ahead a label looks. "
-            "If each label is known at its row's time, pass horizon=0."
-        )
-    if horizon is not None:
-        read_duration("horizon", horizon)
 
 
 def _parse_distinct(name: Hashable, values: list[Any]) -> Series:
@@ -96,78 +61,11 @@ def read_times(column: Series) -> Series:
     return column
 
 
-@attrs.frozen(eq=False)
-class Spans:
-    """Each row's label covers the closed interval from `start` to `end`.
-
-    `lengths` holds the other durations in the same units. With fractional times, `end` includes
-    `slack`, a few rounding errors, so that 0.7 + 0.1 still reaches 0.8.
-    """
-
-    start: Array
-    end: Array
-    lengths: dict[str, Any]
-    slack: float
-
-
-def _kind_of(times: Series) -> str:
-    if isinstance(times.dtype, pd.DatetimeTZDtype):
-        return "dates with a time zone"
-    return {"M": "dates without a time zone", "m": "elapsed times"}.get(times.dtype.kind, "numbers")
-
-
-def _on_one_axis(columns: list[Series], lengths: dict[str, Any]) -> tuple[list[Array], list[Any]]:
-    numeric = _kind_of(columns[0]) == "numbers"
-    for name, length in lengths.items():
-        if length and numeric == isinstance(length, pd.Timedelta):
-            remedy = "Pass a number" if numeric else f"Give it a unit, such as '{length}D'"
-            raise SplitError(
-                f"{name}={length} does not suit column {columns[0].name!r}, which holds "
-                f"{_kind_of(columns[0])}. {remedy}."
-            )
-    if numeric:
-        arrays = [column.to_numpy() for column in columns]
-        sizes = [length or 0 for length in lengths.values()]
-        whole = all(isinstance(size, int) for size in sizes) and all(
-            (a.dtype.kind != "f" or (a % 1 == 0).all()) and -(2**63) < a.min() <= a.max() < 2**63
-            for a in arrays
-        )
-        return [a.astype(np.int64 if whole else float, copy=False) for a in arrays], sizes
-    deltas = [pd.Timedelta(length) for length in lengths.values()]
-    fine = any(c.dt.unit == "ns" for c in columns) or any(d.nanoseconds for d in deltas)
-    unit: Any = "ns" if fine else "us"
-    arrays = [ticks(column, unit) for column in columns]
-    return arrays, [int(delta.as_unit(unit).to_timedelta64().astype(np.int64)) for delta in deltas]
-
-
-def read_spans(
-    column: Callable[[Hashable], Series],
-    time_col: Hashable,
-    horizon: Duration | None,
-    label_end_col: Hashable,
-    **durations: Duration,
-) -> Spans:
-    names = [time_col] if label_end_col is None else [time_col, label_end_col]
-    columns = [read_times(column(name)) for name in names]
-    if _kind_of(columns[0]) != _kind_of(columns[-1]):
-        raise SplitError(
-            f"Column {time_col!r} holds {_kind_of(columns[0])}, but {label_end_col!r} holds "
-            f"{_kind_of(columns[-1])}. Convert one to match the other."
-        )
-    given = {"horizon": 0 if horizon is None else horizon, **durations}
-    arrays, sizes = _on_one_axis(columns, {k: read_duration(k, v) for k, v in given.items()})
-    start, end = arrays[0], arrays[-1]
-    reach = max(-start.min().item(), end.max().item(), 0) + sum(sizes)
-    slack = 4 * math.ulp(reach) if start.dtype.kind == "f" else 0
-    if not slack and reach >= 2**63:
-        raise SplitError(
-            f"Column {time_col!r} plus the durations passes the limit of 64-bit times (the year "
-            "2262 in nanoseconds). Shorten the durations, or use a coarser unit."
-        )
-    end = end + (sizes[0] + slack)
-    if (backwards := end < start).any():
-        raise SplitError(
-            f"{backwards.sum():,} label(s) end before they start: {label_end_col!r} is earlier "
-            f"than {time_col!r} at index {show_some(columns[0].index[backwards])}. Correct them."
-        )
-    return Spans(start, end, dict(zip(given, sizes, strict=True)), slack)
+def zone_of(column: Series) -> Any:
+    """The time zone whose wall clock calendar steps follow; UTC if the rows do not share one."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dtype.tz
+    values = column.unique().tolist()
+    stamps = (pd.Timestamp(value.strip()) if isinstance(value, str) else value for value in values)
+    zones = {str(stamp.tzinfo): stamp.tzinfo for stamp in stamps}
+    return zones.popitem()[1] if len(zones) == 1 else dt.UTC

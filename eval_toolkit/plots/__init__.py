@@ -13,14 +13,23 @@ except ImportError as error:
         "pip install 'eval-toolkit-splits[plots]', or pip install '.[plots]' in a clone."
     ) from error
 
+from eval_toolkit.plots._curves import plot_calibration, plot_roc
 from eval_toolkit.plots._folds import plot_folds
+from eval_toolkit.plots._forest import plot_forest
+from eval_toolkit.plots._map import plot_map
+from eval_toolkit.plots._periods import plot_over_time
 from eval_toolkit.plots._ratios import plot_ratio_error, plot_ratio_sweep
 from eval_toolkit.plots._scores import plot_distributions, plot_sources
 
 __all__ = [
+    "plot_calibration",
     "plot_distributions",
     "plot_folds",
+    "plot_forest",
+    "plot_map",
+    "plot_over_time",
     "plot_ratio_error",
     "plot_ratio_sweep",
+    "plot_roc",
     "plot_sources",
 ]

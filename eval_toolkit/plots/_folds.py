@@ -1,7 +1,7 @@
 """The fold diagram."""
 
 from collections.abc import Hashable, Iterable
-from itertools import cycle, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +15,11 @@ from eval_toolkit._data.times import read_times
 from eval_toolkit.errors import SplitError
 from eval_toolkit.folds import Fold, each_fold
 from eval_toolkit.plots import _style as style
-from eval_toolkit.slices import EvalSlice, slice_of
+from eval_toolkit.slices import EvalSlice, root_of, slice_of
 
 MAX_FOLDS = 200
 MAX_MAP_LINES = 4_000
 _WIDTH = 600
-_COLOURS = {"train": style.BLUE, "val": style.GREEN, "test": style.ORANGE}
-_UNUSED = "purged or unused"
 
 
 class _Layout(NamedTuple):
@@ -75,7 +73,7 @@ def _layout(data: EvalSlice, source_col: Hashable, time_col: Hashable) -> _Layou
 
 def _band(fold: Fold, layout: _Layout, names: list[str], n_root: int) -> Array:
     """The number in `names` of the part at each cell; one past them where there is no row."""
-    part_of_row = np.full(n_root, names.index(_UNUSED), dtype=np.int16)
+    part_of_row = np.full(n_root, names.index(style.UNUSED), dtype=np.int16)
     for name, part in fold.items():
         part_of_row[part.rows] = names.index(name)
     parts = part_of_row[layout.rows]
@@ -106,7 +104,7 @@ def _fold_labels(folds: list[Fold]) -> list[str]:
 
 
 def _rows_to_draw(folds: list[Fold], columns: Iterable[Hashable]) -> EvalSlice:
-    root, *others = {part._root for fold in folds for part in fold.values()}
+    root, *others = {root_of(part) for fold in folds for part in fold.values()}
     if others:
         raise SplitError("plot_folds needs folds that were all made from one EvalSlice.")
     data = slice_of(root, None, "data")
@@ -136,6 +134,12 @@ def plot_folds(
         source_col: Order the rows by source.
         time_col: Order the rows by time. With both, each band is a source × time map.
 
+    Returns:
+        The axes.
+
+    Raises:
+        SplitError: If there are too many folds, or they come from different slices.
+
     Examples:
         >>> from eval_toolkit import PurgedKFoldSplitter
         >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
@@ -154,14 +158,13 @@ def plot_folds(
             f"{len(listed)} folds × {lines:,} sources is above the limit of {MAX_MAP_LINES:,} "
             "lines in a map. Pass fewer folds, or only one of source_col and time_col."
         )
-    names = [*dict.fromkeys(name for fold in listed for name in fold), _UNUSED]
-    spare = cycle((style.PURPLE, style.SKY, style.RED))
-    colours = [_COLOURS.get(name) or next(spare) for name in names[:-1]] + [style.GREY, "white"]
+    names = [*dict.fromkeys(name for fold in listed for name in fold), style.UNUSED]
+    colours = [*style.part_colours(names), "white"]
     rgb = np.array([to_rgb(colour) for colour in colours])
     ax = style.axes(ax, style.height_for(len(listed) * min(lines, 3)))
     drawn: set[int] = set()
     for number, fold in enumerate(listed):
-        band = _band(fold, layout, names, len(data._root))
+        band = _band(fold, layout, names, len(root_of(data)))
         drawn.update(np.unique(band).tolist())
         extent = (0, band.shape[1], number + 0.42, number - 0.42)
         ax.imshow(rgb[band], extent=extent, aspect="auto", interpolation="nearest")

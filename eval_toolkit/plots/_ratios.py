@@ -1,17 +1,23 @@
 """Plots over train shares."""
 
-from itertools import cycle
-
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from eval_toolkit._data.columns import Array, Series, read_numbers
 from eval_toolkit._data.frames import groups_of, read_table
 from eval_toolkit.errors import SplitError
 from eval_toolkit.plots import _style as style
+from eval_toolkit.stats._selection import numbers_in
 from eval_toolkit.stats.ratios import recommend_ratio
 
 _X_LABEL = "train / test"
+
+
+def _flags(column: Series) -> Array:
+    """Booleans as 0, 1 or NaN, also after a CSV file has made them text."""
+    words = {"true": 1, "false": 0}
+    values = [words.get(v.lower(), v) if isinstance(v, str) else v for v in column.astype(object)]
+    return read_numbers(pd.Series(values, name=column.name, dtype=object), "booleans")
 
 
 def _ratio_label(ratio: float) -> str:
@@ -25,23 +31,26 @@ def plot_ratio_sweep(verdicts: pd.DataFrame, ax: Axes | None = None) -> Axes:
         verdicts: From `DistributionComparator.compare_groups`, with `ratio` in `by`.
         ax: Where to draw.
 
+    Returns:
+        The axes.
+
+    Raises:
+        SplitError: If a column is missing, or no test could reject.
+
     Examples:
         >>> verdicts = pd.DataFrame({"ratio": [0.5, 0.5, 0.9, 0.9], "similar": [1, 1, 1, 0]})
         >>> plot_ratio_sweep(verdicts).lines[0].get_ydata().tolist()
         [100.0, 50.0]
     """
     table = read_table("verdicts", verdicts, ["ratio", "similar"])
-    table = table.assign(
-        similar=table["similar"].astype("Float64").to_numpy(float, na_value=np.nan)
-    )
+    table = table.assign(similar=_flags(table["similar"]), ratio=numbers_in(table, "ratio"))
     if table["similar"].isna().all():
         raise SplitError("'similar' is missing everywhere: no test could reject. Use more folds.")
     ax, entries = style.axes(ax), []
     keys = [name for name in ("model", "metric") if name in table]
-    looks = zip(cycle(style.PALETTE), cycle("os^Dv"), cycle(["-", "--", ":", "-."]))
-    for (key, group), (colour, marker, dashes) in zip(groups_of(table, keys), looks, strict=False):
+    for (key, group), look in zip(groups_of(table, keys), style.looks(), strict=False):
         share = 100 * group.groupby("ratio")["similar"].mean()
-        (line,) = ax.plot(share.index, share.to_numpy(), color=colour, marker=marker, ls=dashes)
+        (line,) = ax.plot(share.index, share.to_numpy(), **look)
         entries.append((line, ", ".join(style.short(value, 24) for value in key.values())))
     ratios = sorted(table["ratio"].unique())
     ax.set_xticks(ratios, list(map(_ratio_label, ratios)))
@@ -58,6 +67,12 @@ def plot_ratio_error(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         table: From `recommend_ratio`, or the scores that it takes, for one model and metric.
         ax: Where to draw.
 
+    Returns:
+        The axes.
+
+    Raises:
+        SplitError: If the table has several models, metrics or groups.
+
     Examples:
         >>> values = [0.69, 0.71, 0.77, 0.79]
         >>> scores = pd.DataFrame({"ratio": [0.5, 0.5, 0.8, 0.8], "value": values})
@@ -65,7 +80,11 @@ def plot_ratio_error(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         'recommended: 80/20'
     """
     table = read_table("table", table, ["ratio"])
-    table = (table if "expected_error" in table else recommend_ratio(table)).sort_values("ratio")
+    table = table if "expected_error" in table else recommend_ratio(table)
+    numbers = {
+        name: numbers_in(table, name) for name in ("ratio", "bias", "spread", "expected_error")
+    }
+    table = table.assign(**numbers).sort_values("ratio")
     style.only(table, "model")
     metric = style.only(table, "metric", "score")
     if table["ratio"].duplicated().any():
@@ -77,7 +96,7 @@ def plot_ratio_error(table: pd.DataFrame, ax: Axes | None = None) -> Axes:
         ("expected_error", "expected error", style.BLUE, "o-"),
     ):
         entries.append((ax.plot(table["ratio"], table[column].abs(), look, color=colour)[0], label))
-    best = table.loc[table["recommended"], "ratio"].iloc[0]
+    best = table.loc[_flags(table["recommended"]) == 1, "ratio"].iloc[0]
     mark = ax.axvline(best, color=style.GREY, linewidth=8, zorder=0)
     ax.set_xticks(table["ratio"], list(map(_ratio_label, table["ratio"])))
     ax.set(xlabel=_X_LABEL, ylim=(0, None))

@@ -11,8 +11,8 @@ from eval_toolkit._data.columns import Array
 from eval_toolkit._data.frames import groups_of
 from eval_toolkit.errors import SplitError
 from eval_toolkit.plots import _style as style
-from eval_toolkit.stats._selection import check_table, select
-from eval_toolkit.stats.sources import source_interval
+from eval_toolkit.stats._selection import check_table
+from eval_toolkit.stats.sources import select_sources, source_interval
 
 MAX_GROUPS = 2_000
 
@@ -50,7 +50,7 @@ def plot_sources(
     source: str = "held_out",
     part: str = "test",
     level: float = 0.95,
-    corrected: bool = False,
+    corrected: bool = True,
 ) -> Axes:
     """Draw each held-out source with its seeds as dots, over the intervals of `source_interval`.
 
@@ -62,13 +62,19 @@ def plot_sources(
         level: The confidence level.
         corrected: As for `source_interval`.
 
+    Returns:
+        The axes.
+
+    Raises:
+        SplitError: If the table has several models or metrics, or one source.
+
     Examples:
         >>> values = [0.7, 0.7, 0.9, 0.8, 0.6, 0.5]
         >>> scores = pd.DataFrame({"held_out": list("aabbcc"), "value": values})
         >>> [label.get_text() for label in plot_sources(scores).get_yticklabels()]
         ['b', 'a', 'c']
     """
-    scores, _ = select(scores, part, (), [source])
+    scores, _ = select_sources(scores, source, part, ())
     style.only(scores, "model")
     metric = style.only(scores, "metric", "score")
     samples = _samples(scores, source)
@@ -100,6 +106,12 @@ def plot_distributions(
         scores: The rows of a score table that were compared, for one metric.
         between: The column that tells the samples apart, such as `"subset"` or `"model"`.
         ax: Where to draw.
+
+    Returns:
+        The axes.
+
+    Raises:
+        SplitError: If the table has several models, parts or metrics besides `between`.
 
     Examples:
         >>> scores = pd.DataFrame({"subset": ["train", "test"] * 2, "value": [0.8, 0.9, 0.6, 1.0]})

@@ -1,7 +1,8 @@
 """Colours, figures and labels that all plots share."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import pandas as pd
@@ -26,6 +27,27 @@ GREY = "#D0D0D0"
 # Users' text stays text: no formulas between dollar signs, and no LaTeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 _INCHES_PER_LABEL = 0.15
+UNUSED = "purged or unused"
+_PART_COLOURS = {"train": BLUE, "val": GREEN, "test": ORANGE, UNUSED: GREY}
+MAX_LINES = 12
+
+
+def part_colours(names: Iterable[str]) -> list[str]:
+    spare = cycle((PURPLE, SKY, RED))
+    return [_PART_COLOURS.get(name) or next(spare) for name in names]
+
+
+def looks() -> Iterator[dict[str, Any]]:
+    """For lines that stay distinct without colour."""
+    for colour, marker, dashes in zip(
+        cycle(PALETTE), cycle("os^Dv"), cycle(["-", "--", ":", "-."])
+    ):
+        yield {"color": colour, "marker": marker, "linestyle": dashes}
+
+
+def check_lines(n_lines: int) -> None:
+    if n_lines > MAX_LINES:
+        raise SplitError(f"{n_lines:,} lines are above the plot's limit of {MAX_LINES}. Pass some.")
 
 
 class _StandaloneAxes(Axes):
@@ -38,10 +60,10 @@ class _StandaloneAxes(Axes):
         return picture.getvalue()
 
 
-def axes(ax: Axes | None, height: float = 3.8) -> Axes:
+def axes(ax: Axes | None, height: float = 3.8, width: float = 8.5) -> Axes:
     if ax is not None:
         return ax
-    figure = Figure(figsize=(8.5, min(height, 40)), layout="constrained")
+    figure = Figure(figsize=(width, min(height, 40)), layout="constrained")
     made: Axes = figure.add_subplot(axes_class=_StandaloneAxes)
     made.spines[["top", "right"]].set_visible(False)
     return made
@@ -73,7 +95,7 @@ def label_rows(ax: Axes, labels: Sequence[str]) -> None:
     )
 
 
-def legend(ax: Axes, entries: Iterable[tuple[Artist, str]]) -> None:
+def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], ncols: int | None = None) -> None:
     handles, labels = zip(*entries, strict=True)
     ticks_on_top = any(tick.label2.get_visible() for tick in ax.xaxis.get_major_ticks())
     box = ax.legend(
@@ -82,7 +104,7 @@ def legend(ax: Axes, entries: Iterable[tuple[Artist, str]]) -> None:
         loc="lower left",
         bbox_to_anchor=(0, 1),
         borderaxespad=2.2 if ticks_on_top else 0.5,
-        ncols=4 if max(map(len, labels)) < 20 else 2,
+        ncols=ncols or (4 if max(map(len, labels)) < 20 else 2),
         frameon=False,
         fontsize=9,
     )

@@ -1,5 +1,6 @@
-"""The layout of the score table and of the prediction table."""
+"""Laying out the score table and the prediction table."""
 
+import functools
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
@@ -7,47 +8,87 @@ import pandas as pd
 
 from eval_toolkit._base.arguments import as_names
 from eval_toolkit._data.columns import Array
-from eval_toolkit._data.frames import SCORE_COLUMNS, with_tags_first
+from eval_toolkit._data.detail import Detail, free_name
+from eval_toolkit._data.frames import with_tags_first
+from eval_toolkit._data.labels import class_name, has_several
+from eval_toolkit._schema import (
+    DECISION,
+    DESIGN_DETAIL,
+    DESIGN_KIND,
+    DESIGN_SOURCE,
+    PREDICTION_KEYS,
+    PREFIXES,
+    SCORES,
+    Y_PRED,
+    Y_TRUE,
+    is_prediction_column,
+)
 from eval_toolkit.errors import warn
 from eval_toolkit.scoring._responses import Responses
+from eval_toolkit.scoring.metrics.base import Measure
 
-_FIXED = ("model", "part", "n_train", "row", "y_true", "y_pred", "decision", "note")
-PREFIXES = {"predict_proba": "proba_", "decision_function": "decision_"}
+Record = dict[Any, Any]
+TUNED = "tuned: the threshold was chosen on this part"
+
+# The design columns' names until the table is built, when they give way to any tag's.
+KIND, DETAIL, SOURCE = (f"\x1f{name}" for name in (DESIGN_KIND, DESIGN_DETAIL, DESIGN_SOURCE))
 
 
-def _warn_of_notes(notes: Iterable[str], unit: str) -> None:
-    if given := [note for note in notes if note]:
-        reasons = "; ".join(list(dict.fromkeys(given))[:3])
+@functools.lru_cache(maxsize=256)
+def _scale_text(bounds: Any, greater: bool | None) -> str:
+    return Detail(bounds=bounds, greater=greater).text().removeprefix(Detail().text()[:-1])
+
+
+def with_scale(detail: str, measure: Measure) -> str:
+    """The text of a part's detail, with the metric's bounds and direction added."""
+    return detail[:-1] + _scale_text(*measure.scale())
+
+
+def _finish(table: pd.DataFrame, last: Iterable[Hashable]) -> pd.DataFrame:
+    design = [name for name in (KIND, DETAIL, SOURCE) if name in table]
+    table = with_tags_first(table, [*last, *design])
+    return table.rename(columns={name: free_name(name[1:], table.columns) for name in design})
+
+
+def warn_of_notes(table: pd.DataFrame, unit: str) -> None:
+    notes = table["note"] if "note" in table else pd.Series([], dtype=object)
+    if len(given := notes[~notes.isin(["", TUNED])]):
+        reasons = "; ".join(given.unique()[:3])
         warn(f"{len(given):,} {unit}(s) are NaN, with the reason in the 'note' column: {reasons}")
 
 
-def score_table(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    table = pd.DataFrame(records)
-    _warn_of_notes(table["note"], "score")
-    return with_tags_first(table, SCORE_COLUMNS)
+def score_table(records: Sequence[Record], by: Sequence[Hashable] = ()) -> pd.DataFrame:
+    return _finish(pd.DataFrame(records), [*by, *SCORES])
 
 
-def is_prediction_column(name: Hashable) -> bool:
-    return name in _FIXED or str(name).startswith(tuple(PREFIXES.values()))
+def _spread(prefix: str, values: Array, names: Sequence[Any]) -> dict[str, Array]:
+    columns = [values[name] for name in values.dtype.names] if values.dtype.names else values.T
+    return {
+        f"{prefix}{name}": c for name, c in zip(values.dtype.names or names, columns, strict=True)
+    }
 
 
-def class_name(label: Any) -> str:
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+def label_columns(name: str, values: Array, labels: Sequence[Hashable]) -> dict[str, Array]:
+    return _spread(f"{name}_", values, labels) if has_several(values) else {name: values}
 
 
-def response_columns(responses: Responses) -> dict[str, Array]:
-    columns = {"y_pred": responses.get(["predict"])}
-    for method in filter(responses.offers, PREFIXES):
+def response_columns(responses: Responses, labels: Sequence[Hashable]) -> dict[str, Array]:
+    """The predictions, and probabilities or else decision values. `labels` names several."""
+    columns = label_columns(Y_PRED, responses.get(["predict"]), labels)
+    for method in filter(responses.gives, PREFIXES):
         scores = responses.get([method])
+        if labels:
+            return columns | _spread(PREFIXES[method], scores, labels)
         if method == "decision_function" and len(scores.classes) == 2:
-            return {**columns, "decision": scores.values[:, 1]}
-        names = [PREFIXES[method] + class_name(label) for label in scores.classes]
-        return {**columns, **dict(zip(names, scores.values.T, strict=True))}
+            return columns | {DECISION: scores.values[:, 1]}
+        return columns | _spread(
+            PREFIXES[method], scores.values, [*map(class_name, scores.classes)]
+        )
     return columns
 
 
-def prediction_table(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    def frame(record: dict[str, Any]) -> pd.DataFrame:
+def prediction_table(records: Sequence[Record], keep: Sequence[Hashable]) -> pd.DataFrame:
+    def frame(record: Record) -> pd.DataFrame:
         n = len(record["row"])
         # pandas would read a tag that is a tuple as a column of values.
         return pd.DataFrame(
@@ -55,9 +96,9 @@ def prediction_table(records: Sequence[dict[str, Any]]) -> pd.DataFrame:
         )
 
     table = pd.concat(map(frame, records), ignore_index=True)
-    tags = [name for name in table if not is_prediction_column(name)]
-    table = table.reindex(columns=as_names([*tags, *_FIXED[:6], *table.columns]))
+    several = Y_TRUE not in table
+    said = [name for name in table if is_prediction_column(name, several) and name != "note"]
     if "note" in table:
-        table["note"] = table.pop("note").fillna("")
-        _warn_of_notes(table["note"], "prediction")
-    return table
+        table["note"] = table["note"].fillna("")
+    first = PREDICTION_KEYS if several else (*PREDICTION_KEYS, Y_TRUE, Y_PRED)
+    return _finish(table, as_names([*first, *said, *keep, *table.columns.intersection(["note"])]))

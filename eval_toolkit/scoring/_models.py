@@ -1,124 +1,147 @@
-"""Estimators and function models behind one way to fit them and to question them."""
+"""Estimators and function models behind one way to fit them."""
 
-import copy
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import Any, Self
 
 import attrs
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
-from sklearn.frozen import FrozenEstimator
+from sklearn.utils import get_tags
 
 from eval_toolkit._data.columns import Array
+from eval_toolkit._schema import WEIGHTS
 from eval_toolkit.errors import SplitError, show
-from eval_toolkit.folds import Fold
-from eval_toolkit.scoring._responses import Responses, Scores, distinct, read_predictions
+from eval_toolkit.folds import Fold, holdouts_of
+from eval_toolkit.scoring import _seeding as seeding
+from eval_toolkit.scoring._columns import labels_of, weights_of
+from eval_toolkit.scoring._routing import fit_keyword, takes_any_keyword
+from eval_toolkit.scoring.metrics.called import parameters_of
 from eval_toolkit.scoring.metrics.resolve import callable_name
-from eval_toolkit.slices import EvalSlice
+from eval_toolkit.slices import EvalSlice, root_of
 
 
-def _is_estimator(value: Any) -> bool:
-    return hasattr(value, "get_params") and not isinstance(value, type)
-
-
-def _within(value: Any) -> Iterator[Any]:
-    """`value` and all that its parameters hold, down to the candidates in a search's grid."""
-    yield value
-    if _is_estimator(value) and not isinstance(value, FrozenEstimator):
-        value = value.get_params(deep=False)
-    if isinstance(value, dict | list | tuple):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _within(item)
-
-
-def _unseeded(estimator: Any) -> list[Any]:
-    """The estimators in it that leave `random_state` at None."""
-    return [
-        inner
-        for inner in _within(estimator)
-        if _is_estimator(inner)
-        and "random_state" in (params := inner.get_params(deep=False))
-        and params["random_state"] is None
-    ]
-
-
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, slots=False)
 class Model:
-    """`unseeded` lists what to seed within `source`, if a deep copy can stand in for `clone`."""
+    """A function `source(fold, seed)`, and the base of other kinds of model.
+
+    Attributes:
+        wiring: For each argument that the user asked for, its keyword here and its column.
+    """
 
     name: str
     source: Any
-    is_function: bool = False
-    unseeded: list[Any] | None = None
+    wiring: dict[str, tuple[str, Hashable]] = attrs.field(factory=dict)
 
-    def _seeded_clone(self, seed: int) -> Any:
-        if self.unseeded is None:
-            estimator = clone(self.source)
-            for inner in _unseeded(estimator):
-                inner.set_params(random_state=seed)
-            return estimator
-        # clone and set_params inspect signatures, which takes a fifth as long as a small fit.
-        estimator, unseeded = copy.deepcopy((self.source, self.unseeded))
-        for inner in unseeded:
-            inner.random_state = seed
+    def keyword(self, argument: str) -> str | None:
+        """The name under which the fit takes this argument, if it does."""
+        if argument in parameters_of(self.source):
+            return argument
+        return argument if argument != WEIGHTS and takes_any_keyword(self.source) else None
+
+    def check(self, fold: Fold) -> None:
+        """Refuse a fold that the model cannot use."""
+
+    def features(self, part: EvalSlice, train: EvalSlice) -> Any:
+        return part.X
+
+    def tunes_on(self, part: str) -> bool:
+        return False
+
+    def arguments(self, train: EvalSlice) -> dict[str, Any]:
+        return {
+            keyword: weights_of(train, column)
+            if argument.endswith(WEIGHTS)
+            else root_of(train).column_or_level(column).take(train.rows)
+            for argument, (keyword, column) in self.wiring.items()
+        }
+
+    def fit(self, fold: Fold, seed: int) -> Any:
+        visible = {name: part for name, part in fold.items() if name in ("train", "val")}
+        designs = {name: held for name, held in holdouts_of(fold).items() if name in visible}
+        shown = Fold(visible, fold.tags, designs)
+        fitted = self.source(shown, seed, **self.arguments(fold["train"]))
+        if not hasattr(fitted, "predict"):
+            raise TypeError(f"the function returned {show(fitted)}, which has no predict")
+        return fitted
+
+
+@attrs.frozen(eq=False, slots=False, kw_only=True)
+class EstimatorModel(Model):
+    """An estimator, cloned for each fit. If `pairwise`, its features are a kernel."""
+
+    unseeded: list[seeding.Path]
+    pairwise: bool
+
+    @classmethod
+    def of(cls, name: str, estimator: Any, **fields: Any) -> Self:
+        for _, inner in seeding.within(estimator):
+            shuffles = hasattr(inner, "get_n_splits") and getattr(inner, "shuffle", True)
+            if shuffles and getattr(inner, "random_state", 0) is None:
+                raise SplitError(
+                    f"Model {name!r} holds a {type(inner).__name__} that shuffles without a seed, "
+                    "so its scores would change between runs. Give that object a random_state."
+                )
+        template = clone(estimator)
+        unseeded = seeding.unseeded_paths(template)
+        return cls(name, template, unseeded=unseeded, pairwise=_is_pairwise(template), **fields)
+
+    def keyword(self, argument: str) -> str | None:
+        return fit_keyword(self.source, argument)
+
+    def check(self, fold: Fold) -> None:
+        root = root_of(fold["train"])
+        if self.pairwise and (
+            getattr(root.features, "shape", None) != (len(root), len(root))
+            or any(root_of(part) is not root for part in fold.values())
+        ):
+            raise SplitError(
+                f"Model {self.name!r} takes a precomputed kernel, so X must be one square matrix "
+                "with a row and a column for every row of the data."
+            )
+
+    def features(self, part: EvalSlice, train: EvalSlice) -> Any:
+        X = part.X
+        if not self.pairwise:
+            return X
+        X = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+        return X[:, np.asarray(train.rows)]
+
+    def fit(self, fold: Fold, seed: int) -> Any:
+        train, estimator = fold["train"], seeding.seeded_clone(self.source, self.unseeded, seed)
+        labels: Array = labels_of(train)
+        with seeding.seeded_global_state(seed, self.name):
+            estimator.fit(self.features(train, train), labels, **self.arguments(train))
         return estimator
 
-    def fit(self, fold: Fold, y_train: Array, seed: int) -> Any:
-        if self.is_function:
-            visible = {name: part for name, part in fold.items() if name in ("train", "val")}
-            fitted = self.source(Fold(visible, fold.tags), seed)
-            if not hasattr(fitted, "predict"):
-                raise TypeError(f"the function returned {show(fitted)}, which has no predict")
-            return fitted
-        estimator = self._seeded_clone(seed)
-        estimator.fit(fold["train"].X, y_train.copy())
-        return estimator
+
+def _is_pairwise(estimator: Any) -> bool:
+    try:
+        return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.pairwise
+    except AttributeError:  # It holds an estimator from before scikit-learn had such tags.
+        return False
+
+
+def can_fit(model: Any) -> bool:
+    return seeding.is_estimator(model) and hasattr(model, "fit")
 
 
 def _resolve(name: str, model: Any) -> Model:
-    if not (_is_estimator(model) and hasattr(model, "fit")):
-        if isinstance(model, type) or not callable(model):
-            raise SplitError(
-                f"{show(model)} is not a model. Pass an estimator instance such as Ridge(), a "
-                "function fit(fold, seed), or a mapping of names to those."
-            )
-        return Model(name, model, is_function=True)
-    for inner in _within(model):
-        shuffles = hasattr(inner, "get_n_splits") and getattr(inner, "shuffle", True)
-        if shuffles and getattr(inner, "random_state", 0) is None:
-            raise SplitError(
-                f"Model {name!r} holds a {type(inner).__name__} that shuffles without a seed, so "
-                "its scores would change between runs. Give that object a random_state."
-            )
-    template = clone(model)
-    ordinary = all(
-        type(inner).__module__.startswith("sklearn.") and not isinstance(inner, FrozenEstimator)
-        for inner in filter(_is_estimator, _within(template))
-    )
-    return Model(name, template, unseeded=_unseeded(template) if ordinary else None)
+    if isinstance(model, Model):
+        return attrs.evolve(model, name=name)
+    if can_fit(model):
+        return EstimatorModel.of(name, model)
+    if isinstance(model, type) or not callable(model):
+        raise SplitError(
+            f"{show(model)} is not a model. Pass an estimator instance such as Ridge(), a "
+            "function fit(fold, seed), or a mapping of names to those."
+        )
+    return Model(name, model)
 
 
 def resolve_models(models: Any) -> list[Model]:
-    named = models if isinstance(models, Mapping) else {callable_name(models): models}
-    if not named:
+    if not isinstance(models, Mapping):
+        models = {models.name if isinstance(models, Model) else callable_name(models): models}
+    if not models:
         raise SplitError("models is empty. Pass at least one estimator or function.")
-    return [_resolve(name, model) for name, model in named.items()]
-
-
-def question(fitted: Any, part: EvalSlice, y_true: Array, y_train: Array) -> Responses:
-    def ask(method: str) -> Any:
-        # Each call gets its own features, since a model may overwrite them.
-        raw = getattr(fitted, method)(part.X)
-        if method == "predict":
-            return read_predictions(raw, len(part))
-        if hasattr(fitted, "classes_"):
-            classes = np.asarray(fitted.classes_, dtype=object).tolist()
-        elif method == "decision_function":
-            classes = distinct(y_train)
-        else:
-            raise ValueError("the model has predict_proba but no classes_ to name its columns")
-        if not set(classes) & set(y_train.tolist()):
-            raise ValueError(f"the model's classes_ {show(classes)} are not the training labels")
-        return Scores.read(raw, classes, method, len(part))
-
-    return Responses(y_true, lambda method: hasattr(fitted, method), ask, lambda: (fitted, part.X))
+    return [_resolve(name, model) for name, model in models.items()]

@@ -1,4 +1,4 @@
-"""Labels and what a model said about them, checked and in one layout."""
+"""Asking a fitted model about one part, and checking what it says."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -7,103 +7,118 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._data.columns import Array, Series, encode, plain, refuse_missing, sort_order
-from eval_toolkit.errors import show_some
+from eval_toolkit._data.columns import Array, plain
+from eval_toolkit._data.labels import distinct, has_several
+from eval_toolkit.errors import show
+from eval_toolkit.scoring._seeding import within
+from eval_toolkit.scoring.metrics.inputs import DECISION, PREDICT, PROBA, Scores
+from eval_toolkit.slices import EvalSlice
 
-
-class UndefinedError(Exception):
-    """The metric has no value on this part. The message is the reason."""
-
-
-def read_labels(column: Series) -> Array:
-    """Labels in the plain dtype that scikit-learn expects. None may be missing."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        labels = column.to_numpy()
-        refuse_missing(column.name, int(np.count_nonzero(labels != labels)))
-        return labels
-    coded = encode(column)
-    return plain(pd.Series(coded.values, dtype=object)).to_numpy()[coded.codes]
-
-
-def distinct(*arrays: Array) -> list[Any]:
-    """The sorted values of all the arrays together."""
-    values = list(set().union(*(array.tolist() for array in arrays)))
-    return [values[i] for i in sort_order(values)]
+METHODS = (*PREDICT, *PROBA, *DECISION)
 
 
 @attrs.frozen(eq=False)
-class Scores:
-    """Probabilities or decision values, with a column for each of the sorted `classes`."""
+class Questioned:
+    """A fitted model and some rows, for scorers that ask it themselves."""
 
-    values: Array
-    classes: list[Any]
-    are_probabilities: bool
+    fitted: Any
+    part: EvalSlice
+    features_of: Callable[[EvalSlice], Any]
 
-    @classmethod
-    def read(cls, raw: Any, classes: Sequence[Any], method: str, n_rows: int) -> "Scores":
-        values, probabilities = np.asarray(raw), method == "predict_proba"
-        values = values if values.dtype.kind == "f" else values.astype(float)
-        if len(classes) == 2 and values.shape in ((n_rows,), (n_rows, 1)):
-            second = values.ravel()
-            values = np.column_stack([1 - second if probabilities else -second, second])
-        if values.shape != (n_rows, len(classes)):
-            raise ValueError(
-                f"{method} gave shape {values.shape} for {n_rows} rows and {len(classes)} classes"
-            )
-        if not np.isfinite(values).all():
-            raise ValueError(f"{method} gave NaN or infinite values")
-        if probabilities and (
-            values.min() < -1e-6 or np.abs(values.sum(axis=1) - 1).max() > 0.005 * len(classes)
-        ):
-            # The tolerance lets through probabilities that were saved with two decimals.
-            raise ValueError(f"{method} gave rows that are negative or do not sum to 1")
-        order = sort_order(list(classes))
-        values = values.clip(0, 1) if probabilities else values
-        return cls(values[:, order], [classes[i] for i in order], probabilities)
+    def __getitem__(self, rows: Array) -> "Questioned":
+        return attrs.evolve(self, part=self.part.take(rows))
 
-    def columns_of(self, y_true: Array) -> Array:
-        """The column of each row's true class."""
-        columns = np.full(len(y_true), -1)
-        for column, label in enumerate(self.classes):
-            columns[y_true == label] = column
-        if columns.min() < 0:
-            unseen = show_some(distinct(y_true[columns < 0]))
-            raise UndefinedError(f"training never saw the class {unseen}")
-        return columns
-
-    def of(self, label: Any) -> Array:
-        if label not in self.classes:
-            raise UndefinedError(f"training never saw the class {label!r}")
-        return self.values[:, self.classes.index(label)]
-
-
-def read_predictions(raw: Any, n_rows: int) -> Array:
-    predicted = np.asarray(raw)
-    if predicted.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"predict gave shape {predicted.shape} for {n_rows} rows")
-    predicted = predicted.ravel()
-    if predicted.dtype.kind in "OU":
-        predicted = plain(pd.Series(predicted, dtype=object)).to_numpy()
-    if (~np.isfinite(predicted) if predicted.dtype.kind == "f" else pd.isna(predicted)).any():
-        raise ValueError("predict gave missing or infinite values")
-    return predicted
+    def model_and_features(self) -> tuple[Any, Any]:
+        # Each call gets its own features, since a model may overwrite them.
+        return self.fitted, self.features_of(self.part)
 
 
 @attrs.define(eq=False)
 class Responses:
     """What a model says about one part. It is asked at most once for each method."""
 
-    y_true: Array
-    offers: Callable[[str], bool]
+    offered: Sequence[str]
     ask: Callable[[str], Any]
-    model_and_features: Callable[[], tuple[Any, Any]] | None = None
-    _answers: dict[str, Any] = attrs.field(factory=dict, init=False)
+    model: Questioned | None = None
+    answers: dict[str, Any] = attrs.field(factory=dict)
+    _failures: dict[str, Exception] = attrs.field(factory=dict, init=False)
+
+    def choose(self, methods: Sequence[str]) -> str | None:
+        return next((method for method in methods if method in self.offered), None)
+
+    def gives(self, method: str) -> bool:
+        """Whether the method is on offer and works. If it fails, `get` raises its error."""
+        if method in self.offered and method not in self.answers and method not in self._failures:
+            try:
+                self.answers[method] = self.ask(method)
+            except Exception as error:
+                self._failures[method] = error
+        return method in self.answers
 
     def get(self, methods: Sequence[str]) -> Any:
-        """From the first method on offer: an array for `predict`, and otherwise `Scores`."""
-        method = next(filter(self.offers, methods), None)
-        if method is None:
+        """From the first method on offer; with no methods, the model itself."""
+        if not methods:
+            if self.model is None:
+                raise ValueError("it takes the model itself, which a table does not hold")
+            return self.model
+        if (method := self.choose(methods)) is None:
             raise ValueError(f"the model offers no {' or '.join(methods)}")
-        if method not in self._answers:
-            self._answers[method] = self.ask(method)
-        return self._answers[method]
+        if not self.gives(method):
+            raise self._failures[method]
+        return self.answers[method]
+
+
+def read_predictions(raw: Any, y_true: Array) -> Array:
+    """One value a row, or one for each of several labels."""
+    predicted, n_rows = np.asarray(raw.toarray() if hasattr(raw, "toarray") else raw), len(y_true)
+    if predicted.shape not in ((n_rows,), (n_rows, 1), y_true.shape):
+        raise ValueError(f"predict gave shape {predicted.shape} for {n_rows} rows")
+    shape = y_true.shape if predicted.size > n_rows else (n_rows,)
+    predicted = predicted.ravel()
+    if predicted.dtype.kind in "OU":
+        predicted = plain(pd.Series(predicted, dtype=object)).to_numpy()
+    if (~np.isfinite(predicted) if predicted.dtype.kind == "f" else pd.isna(predicted)).any():
+        raise ValueError("predict gave missing or infinite values")
+    return predicted.reshape(shape)
+
+
+def read_label_scores(raw: Any, classes: Any, y_true: Array) -> Array:
+    """For several labels of 0 and 1, a matrix of the scores for 1."""
+    if isinstance(raw, list):
+        if not set(distinct(*map(np.asarray, classes))) <= {0, 1}:
+            raise ValueError("probabilities for several labels need each to be 0 or 1")
+        # One table for each label, which has one column if training saw one class.
+        raw = np.column_stack([p @ np.asarray(c) for p, c in zip(raw, classes, strict=True)])
+    values = np.asarray(raw)
+    if values.shape != y_true.shape or not np.isfinite(values).all():
+        raise ValueError(f"the scores must be finite, of shape {y_true.shape}, not {values.shape}")
+    return values
+
+
+def _decides_by_pairs(fitted: Any) -> bool:
+    inner = within(getattr(fitted, "best_estimator_", fitted))
+    return any(getattr(one, "decision_function_shape", None) == "ovo" for _, one in inner)
+
+
+def question(model: Questioned, y_true: Array, y_train: Array) -> Responses:
+    fitted = model.fitted
+
+    def ask(method: str) -> Any:
+        raw = getattr(fitted, method)(model.model_and_features()[1])
+        if method in PREDICT:
+            return read_predictions(raw, y_true)
+        named = getattr(fitted, "classes_", None)
+        if has_several(y_true):
+            return read_label_scores(raw, named, y_true)
+        if named is None and method in PROBA:
+            raise ValueError("the model has predict_proba but no classes_ to name its columns")
+        classes = distinct(y_train) if named is None else np.asarray(named, dtype=object).tolist()
+        if y_train[0] not in classes and set(classes).isdisjoint(y_train.tolist()):
+            raise ValueError(f"the model's classes_ {show(classes)} are not the training labels")
+        return Scores.read(raw, classes, method, len(y_true))
+
+    offered = [method for method in METHODS if hasattr(fitted, method)]
+    several_classes = DECISION[0] in offered and len(getattr(fitted, "classes_", ())) > 2
+    if several_classes and _decides_by_pairs(fitted):
+        offered.remove(DECISION[0])
+    return Responses(offered, ask, model)

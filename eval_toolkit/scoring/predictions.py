@@ -1,8 +1,8 @@
 """Scoring a table of predictions, whoever made it."""
 
-import functools
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -10,76 +10,82 @@ import pandas as pd
 
 from eval_toolkit._base.arguments import as_names
 from eval_toolkit._data.columns import Array
-from eval_toolkit._data.frames import SCORE_COLUMNS, groups_of, read_table, show_group
+from eval_toolkit._data.detail import Detail
+from eval_toolkit._data.frames import groups_of, show_group
+from eval_toolkit._data.identity import values_digest
+from eval_toolkit._schema import SCORES
 from eval_toolkit.errors import SplitError, show_some, warn
-from eval_toolkit.scoring._layout import PREFIXES, class_name, is_prediction_column, score_table
-from eval_toolkit.scoring._responses import (
-    Responses,
-    Scores,
-    UndefinedError,
-    distinct,
-    read_labels,
-    read_predictions,
-)
-from eval_toolkit.scoring.metrics.resolve import bind_all, resolve_metrics
+from eval_toolkit.scoring import _layout as layout
+from eval_toolkit.scoring._measuring import measure_groups
+from eval_toolkit.scoring._reading import Predictions
+from eval_toolkit.scoring._responses import Responses
+from eval_toolkit.scoring.metrics.base import Measure
+from eval_toolkit.scoring.metrics.inputs import UndefinedError
+from eval_toolkit.scoring.metrics.resolve import resolve_metrics
 
 
-def _class_columns(table: pd.DataFrame, prefix: str, y_true: Array) -> dict[Any, str]:
-    """Each class's column. The names are text, so they are read back as the labels' type."""
-    names = {
-        c.removeprefix(prefix): c for c in table if isinstance(c, str) and c.startswith(prefix)
-    }
-    if not names:
-        return {}
-    labels = distinct(y_true)
-    known = {text: label for label in labels for text in (class_name(label), str(label))}
-    if y_true.dtype.kind == "b":
-        known |= {"False": False, "0": False, "True": True, "1": True}
-    for name in names.keys() - known.keys():
-        number = pd.to_numeric(name, errors="coerce")
-        if y_true.dtype.kind in "biuf" and math.isnan(number):
-            raise SplitError(
-                f"Column {names[name]!r} names none of the labels {show_some(labels)}."
-            )
-        known[name] = number if y_true.dtype.kind in "biuf" else name
-    if not {known[name] for name in names} & set(labels) and len(labels) > 1:
+@contextmanager
+def blaming_the_table(name: str, key: dict[str, Any]) -> Iterator[None]:
+    try:
+        yield
+    except SplitError:
+        raise
+    except (ValueError, TypeError, KeyError) as error:
         raise SplitError(
-            f"The columns {show_some(names.values())} name none of the labels "
-            f"{show_some(labels)}. Call each {prefix}<label>."
+            f"Cannot compute {name!r}{show_group(key)}: {error}. "
+            "Check the columns y_pred (for predict), proba_<class> and decision."
+        ) from error
+
+
+def grouping_columns(read: Predictions, by: list[Any]) -> list[Any]:
+    """`by` without `model` and `part`, which always count."""
+    names = [name for name in by if name not in ("model", "part")]
+    if stray := list(filter(read.is_ours, names)):
+        raise SplitError(f"by names {stray[0]!r}, which is not a tag. Copy it to a new column.")
+    return names
+
+
+def _design(read: Predictions, rows: pd.DataFrame) -> tuple[str | None, Detail]:
+    """Pooled parts keep their design only if they stand for the same sources, period or rows."""
+    kind, *other_kinds = read.design.kinds(rows)
+    first, *others = (read.details[code] for code in np.unique(read.detail_codes[rows.index]))
+    digests = sorted({str(detail.rows) for detail in (first, *others)})
+    alike = len(digests) == 1 or (first.units and all(d.units == first.units for d in others))
+    if other_kinds or not alike:
+        return "unknown", Detail(values_digest(digests))
+    digest = first.rows if len(digests) == 1 else values_digest(digests)
+    return kind, Detail(digest, first.units, first.within, first.crowded, first.tuned)
+
+
+def _doubt(read: Predictions, keys: list[Any], by_default: bool, subgroups: list[Any]) -> None:
+    table, tags = read.table, keys[:-2]
+    if "row" in table and table[keys].assign(row=read.row_ids).duplicated().any():
+        warn(
+            "Some rows are pooled more than once, as from repeats or seeds, so n_scored counts "
+            "predictions and overstates the evidence. Keep those tags in by= to avoid it."
         )
-    return {known[name]: column for name, column in names.items()}
+    # Leave-one-out folds do score each row alone.
+    unsure = (
+        "row" not in table
+        or subgroups
+        or (read.design.detail is None and table["n_train"].isna().all())
+    )
+    if by_default and tags and unsure and len(table) > 1 and not table.duplicated(keys).any():
+        warn(
+            f"Each prediction is scored alone, because {show_some(subgroups or tags)} count as "
+            "tags. Call a column of IDs 'row', or name the tags in by=."
+        )
 
 
-def _responses(
-    rows: pd.DataFrame,
-    y_true: Array,
-    columns: dict[str, dict[Any, str]],
-    all_labels: Callable[[], list[Any]],
-) -> Responses:
-    def filled(name: str) -> bool:
-        return name in rows and bool(rows[name].notna().any())
-
-    def offers(method: str) -> bool:
-        if method == "predict":
-            return "y_pred" in rows
-        single = method == "decision_function" and filled("decision")
-        return single or any(map(filled, columns[method].values()))
-
-    def ask(method: str) -> Any:
-        if method == "predict":
-            return read_predictions(rows["y_pred"].astype(object), len(rows))
-        present = {label: name for label, name in columns[method].items() if filled(name)}
-        names, classes = list(present.values()) or ["decision"], list(present)
-        values = rows[names].to_numpy(dtype=float, na_value=np.nan)
-        if len(columns[method]) < 2 or not present:
-            # One column is that of its class against the other, or of the later class.
-            others = [label for label in all_labels() if label not in classes]
-            classes = (others or [None]) + classes
-        elif np.isnan(values).any() and not np.isnan(values).all(axis=1).any():
-            raise UndefinedError("some of the pooled folds never saw one of the classes")
-        return Scores.read(values, classes, method, len(rows))
-
-    return Responses(y_true, offers, ask)
+def _result(
+    read: Predictions, measure: Measure, rows: Array, responses: Responses
+) -> tuple[float, str]:
+    if failure := read.failure(rows):
+        return math.nan, failure
+    try:
+        return measure_groups(measure, read.scored(measure, rows, responses))[0]
+    except UndefinedError as reason:
+        return math.nan, f"undefined: {reason}"
 
 
 def score_predictions(
@@ -88,6 +94,7 @@ def score_predictions(
     *,
     pos_label: Any = None,
     by: str | Iterable[str] | None = None,
+    weight_col: Hashable = None,
 ) -> pd.DataFrame:
     """Turn a table of predictions, ours or yours, into a score table.
 
@@ -95,11 +102,18 @@ def score_predictions(
         predictions: One row per prediction, with `y_true` and what the metrics need: `y_pred`,
             `proba_<class>` (one is enough for two classes), or `decision`, which rises with the
             later of two labels in sorted order. `model`, `part`, `n_train` and `row` are
-            optional. Every other column is a tag.
+            optional. Every other column is a tag, unless `CVScorer.predict` kept it.
         metrics: As for `CVScorer`.
         pos_label: The positive class, for metrics such as `f1`.
-        by: The tags to keep, by default all. Keeping fewer pools the predictions, as sites with
-            one class need.
+        by: The tags and kept columns that get a score each, by default all tags. Naming fewer
+            pools the predictions, as sites with one class need.
+        weight_col: The column that weights every metric.
+
+    Returns:
+        A score table, as from `CVScorer.score`.
+
+    Raises:
+        SplitError: If a column is missing or cannot feed a metric.
 
     Examples:
         >>> y_true, y_pred = [0, 1, 1, 1], [0, 1, 1, 0]
@@ -111,53 +125,32 @@ def score_predictions(
         >>> score_predictions(table, "accuracy", by=[])["value"].tolist()
         [0.75]
     """
-    measures = resolve_metrics(metrics)
-    table, tags = _check_table(predictions, by)
-    y_true = read_labels(table["y_true"])
-    bound = bind_all(measures, [y_true], pos_label)
-    columns = {method: _class_columns(table, text, y_true) for method, text in PREFIXES.items()}
-    keys, records = [*tags, "model", "part"], []
-    if "row" in table and table.duplicated([*keys, "row"]).any():
-        warn(
-            "Some rows are pooled more than once, as from repeats or seeds, so n_scored counts "
-            "predictions and overstates the evidence. Keep those tags in by= to avoid it."
-        )
-    if by is None and tags and "row" not in table and not table.duplicated(keys).any():
-        warn(
-            f"Each prediction is scored alone, because {show_some(tags)} count as tags. "
-            "Call a column of IDs 'row', or name the tags in by=."
-        )
-    all_labels = functools.cache(lambda: distinct(y_true))
-    for key, rows in groups_of(table, keys):
-        responses = _responses(rows, y_true[rows.index], columns, all_labels)
-        failure = next((n for n in rows.get("note", ()) if str(n).startswith("failed: ")), None)
-        n_train = (
-            rows["n_train"].iloc[0] if rows["n_train"].nunique() < 2 else rows["n_train"].mean()
-        )
-        for one in bound:
-            try:
-                value, note = (math.nan, failure) if failure else one.compute(responses)
-            except (ValueError, TypeError) as error:
-                raise SplitError(
-                    f"Cannot compute {one.measure.name!r}{show_group(key)}: {error}. "
-                    "Check the columns y_pred (for predict), proba_<class> and decision."
-                ) from error
-            found = (one.measure.name, value, n_train, len(rows), math.nan, note)
-            records.append({**key, **dict(zip(SCORE_COLUMNS[2:], found, strict=True))})
-    return score_table(records)
-
-
-def _check_table(
-    predictions: pd.DataFrame, by: str | Iterable[str] | None
-) -> tuple[pd.DataFrame, list[str]]:
-    by = None if by is None else as_names(by)
-    table = read_table("predictions", predictions, ["y_true", *(by or ())])
-    defaults: dict[str, Any] = {"model": "model", "part": "test", "n_train": math.nan}
-    table = table.assign(**{name: v for name, v in defaults.items() if name not in table})
-    named = list(table.columns) if by is None else by
-    tags = [name for name in named if not is_prediction_column(name)]
-    if taken := [name for name in tags if name in SCORE_COLUMNS]:
+    named, measures = None if by is None else as_names(by), resolve_metrics(metrics)
+    read = Predictions(predictions, named or (), pos_label, weight_col)
+    read.doubt_weights()
+    measures = [measure.bind(read.problem) for measure in measures]
+    tags = read.tags if named is None else grouping_columns(read, named)
+    if taken := [name for name in tags if name in SCORES]:
         raise SplitError(f"Column {taken[0]!r} has the name of a score column. Rename or drop it.")
-    if stray := [name for name in named if by is not None and name not in (*tags, "model", "part")]:
-        raise SplitError(f"by names {stray[0]!r}, which is not a tag. Copy it to a new column.")
-    return table, tags
+    keys, subgroups = [*tags, "model", "part"], read.subgroups(tags)
+    _doubt(read, keys, named is None, subgroups)
+    sizes = pd.Series(read.row_ids).groupby(read.detail_codes).nunique()
+    records: list[layout.Record] = []
+    for key, group in groups_of(read.table, keys):
+        rows, n_train = group.index.to_numpy(), pd.to_numeric(group["n_train"])
+        responses, (kind, detail) = read.responses(rows), _design(read, group)
+        if subgroups:
+            whole = int(sizes[read.detail_codes[rows[0]]])
+            detail = detail._replace(by=tuple(map(str, subgroups)), whole=whole)
+        n_train = n_train.iloc[0] if n_train.nunique() < 2 else n_train.mean()
+        for measure in measures:
+            with blaming_the_table(measure.name, key):
+                value, note = _result(read, measure, rows, responses)
+            note = note or (layout.TUNED if detail.tuned else "")
+            found = (measure.name, value, n_train, len(rows), math.nan, note)
+            records.append({**key, **dict(zip(SCORES[2:], found, strict=True))})
+            text = layout.with_scale(detail._replace(tuned=False).text(), measure)
+            records[-1] |= {layout.KIND: kind, layout.DETAIL: text}
+    table = layout.score_table(records)
+    layout.warn_of_notes(table, "score")
+    return table

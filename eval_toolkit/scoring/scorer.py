@@ -1,29 +1,77 @@
 """The scorer: models × folds × metrics."""
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
+import attrs
 import pandas as pd
 import sklearn
-from tqdm import tqdm
 
-from eval_toolkit._base.arguments import check_choice, is_whole
-from eval_toolkit._data.frames import SCORE_COLUMNS
-from eval_toolkit._data.root import Root
+from eval_toolkit._base.arguments import as_names, check_choice, is_whole
+from eval_toolkit._compat import ScorerParts
+from eval_toolkit._schema import WEIGHTS
 from eval_toolkit.errors import SplitError, show, show_some
-from eval_toolkit.folds import Fold, check_parts, check_tag_names, each_fold, part_of, show_tags
-from eval_toolkit.scoring._layout import is_prediction_column, prediction_table, score_table
+from eval_toolkit.folds import Fold
+from eval_toolkit.scoring._checks import wire
+from eval_toolkit.scoring._layout import prediction_table, score_table, warn_of_notes
 from eval_toolkit.scoring._models import resolve_models
+from eval_toolkit.scoring._request import Request
 from eval_toolkit.scoring.execution.cache import Cache, check_cacheable
-from eval_toolkit.scoring.execution.jobs import Job, Plan
-from eval_toolkit.scoring.execution.pool import run_jobs
-from eval_toolkit.scoring.execution.relay import Caught, replay
-from eval_toolkit.scoring.metrics.resolve import Measure, resolve_metrics
+from eval_toolkit.scoring.execution.jobs import Outcome
+from eval_toolkit.scoring.execution.relay import current_filters
+from eval_toolkit.scoring.execution.runs import Run
+from eval_toolkit.scoring.metrics.resolve import from_scorer, resolve_metrics
 from eval_toolkit.seeds import check_seed
+
+Names = Hashable | Iterable[Hashable]
+
+
+@attrs.frozen(eq=False)
+class Fit:
+    """One model on one fold, as `CVScorer.iter_fits` yields it.
+
+    Attributes:
+        fold: The fold.
+        model_name: The model's name.
+        estimator: The fitted model, or None after a recorded failure.
+        scores: Its rows of the score table.
+        predictions: Its rows of the prediction table.
+
+    Examples:
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from eval_toolkit import EvalSlice
+        >>> data = EvalSlice.from_arrays([[0], [1], [2]], [1.0, 3.0, 5.0])
+        >>> folds = [Fold.hold_out(data, [False, False, True])]
+        >>> fit = next(CVScorer(LinearRegression(), "mae").iter_fits(folds))
+        >>> fit, fit.estimator.coef_
+        (Fit('LinearRegression', Fold(train: 2, test: 1)), array([2.]))
+    """
+
+    fold: Fold
+    model_name: str
+    estimator: Any
+    scores: pd.DataFrame
+    predictions: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"Fit({self.model_name!r}, {self.fold!r})"
+
+
+def _fit_columns(weight_col: Hashable, pass_to_fit: Any) -> dict[str, Hashable]:
+    given = {} if pass_to_fit is None else pass_to_fit
+    if not isinstance(weight_col, Hashable):
+        raise SplitError(f"weight_col must be a column's name, not a {type(weight_col).__name__}.")
+    if not isinstance(given, Mapping) or not all(
+        isinstance(name, str) and isinstance(column, Hashable) for name, column in given.items()
+    ):
+        raise SplitError(
+            f"pass_to_fit={show(given)} must map arguments of fit to names of columns, such as "
+            "{'groups': 'site'}."
+        )
+    if weight_col is not None and WEIGHTS in given:
+        raise SplitError("weight_col and pass_to_fit both give sample_weight. Keep one.")
+    return dict(given) if weight_col is None else {**given, WEIGHTS: weight_col}
 
 
 class CVScorer:
@@ -40,13 +88,21 @@ class CVScorer:
         pos_label: The positive class. Needed for metrics such as `f1` unless the labels are 0 and
             1, −1 and 1, or booleans.
         n_jobs: Processes to fit in; −1 for all cores. `None` follows `joblib.parallel_config`.
-        seed: With a fold's tags, it seeds every `random_state` that was left at `None`. Functions
-            get that same number.
+        seed: With a fold's tags, it seeds every `random_state` that was left at `None`, each
+            differently. Functions get the main model's number.
         on_error: `"raise"` a `ScoringError` when a model fails, or `"record"` NaN and a note.
         progress: Whether to show a bar. `None` shows one on a terminal or in a notebook.
-        cache: A folder in which finished fits are kept, so that a killed run can resume.
+        cache: A folder in which predictions are kept, so that a killed run can resume and a new
+            metric needs no fit.
         cache_key: A text that you change whenever your own code changes. Needed to cache a
             function, or a class from outside an installed package.
+        weight_col: The column that weights the fit and every metric. In a pipeline the last step
+            gets it, and a function model takes it as `sample_weight`.
+        pass_to_fit: Arguments of `fit`, and the columns that fill them. `{"groups": "site"}`
+            reaches a search whose `cv` is a source splitter.
+
+    Raises:
+        SplitError: If an argument is no model, metric or valid option.
 
     Examples:
         >>> from sklearn.dummy import DummyRegressor
@@ -54,10 +110,10 @@ class CVScorer:
         >>> data = EvalSlice.from_arrays([[0]] * 4, [1.0, 3.0, 5.0, 7.0])
         >>> folds = [Fold.hold_out(data, [False, False, True, True], year=2020)]
         >>> scorer = CVScorer(DummyRegressor(), "mae")
-        >>> scorer.score(folds).drop(columns=["fit_seconds", "note"])
+        >>> scorer.score(folds).loc[:, :"n_scored"]
            year           model  part metric  value  n_train  n_scored
         0  2020  DummyRegressor  test    mae    4.0        2         2
-        >>> scorer.predict(folds)
+        >>> scorer.predict(folds).loc[:, :"y_pred"]
            year           model  part  n_train  row  y_true  y_pred
         0  2020  DummyRegressor  test        2    2     5.0     2.0
         1  2020  DummyRegressor  test        2    3     7.0     2.0
@@ -75,6 +131,8 @@ class CVScorer:
         progress: bool | None = None,
         cache: str | os.PathLike[str] | None = None,
         cache_key: str | None = None,
+        weight_col: Hashable = None,
+        pass_to_fit: Mapping[str, Hashable] | None = None,
     ) -> None:
         check_choice("on_error", on_error, ("raise", "record"))
         check_choice("progress", progress, (True, False, None))
@@ -84,96 +142,139 @@ class CVScorer:
         self._pos_label, self._n_jobs, self._seed = pos_label, n_jobs, check_seed(seed)
         self._on_error, self._progress = on_error, progress
         self._cache, self._cache_key = cache, cache_key
+        self._weight_col, self._fit_columns = weight_col, _fit_columns(weight_col, pass_to_fit)
         if cache is not None:
             if not isinstance(cache, str | os.PathLike) or os.path.isfile(cache):
                 raise SplitError(f"cache={show(cache)} must be the path of a folder.")
-            check_cacheable(self._models, self._measures, cache_key)
+            check_cacheable(self._models, cache_key)
 
     @property
     def seed(self) -> int:
         """The seed, also when it was drawn because you passed `None`."""
         return self._seed
 
-    def score(self, folds: Iterable[Fold]) -> pd.DataFrame:
-        """The score table: one row per fold, model, part and metric.
+    def score(self, folds: Iterable[Fold], *, by: Names = (), parts: Names = None) -> pd.DataFrame:
+        """The score table: one row per fold, model, part, metric and subgroup.
 
-        Its columns are the tags, then `model, part, metric, value, n_train, n_scored, fit_seconds,
-        note`. A metric that is undefined on a part is NaN, with the reason in `note`.
+        Args:
+            folds: Any folds with a `train` part.
+            by: Columns of the data. Each combination of their values gets a score of its own.
+            parts: The parts to score, by default all but `train`.
+
+        Returns:
+            The tags, the `by` columns, then `model, part, metric, value, n_train, n_scored,
+            fit_seconds, note, design_kind, design_detail`. A metric that is undefined on a part
+            is NaN, with the reason in `note`.
+
+        Raises:
+            SplitError: Before a fold's fit, if it, its labels or its weights cannot be scored.
+            ScoringError: If a model fails, unless `on_error="record"`.
         """
-        return score_table(self._run(folds, self._measures))
+        request = self._request(parts, by=by, scores=True)
+        records = [record for one in self._finish(request, folds) for record in one.scores]
+        table = score_table(records, request.by)
+        warn_of_notes(table, "score")
+        return table
 
-    def predict(self, folds: Iterable[Fold]) -> pd.DataFrame:
-        """The prediction table: one row per prediction, for `score_predictions`.
+    def predict(
+        self, folds: Iterable[Fold], *, keep: Names = (), parts: Names = None
+    ) -> pd.DataFrame:
+        """The prediction table: one row per prediction, for `metric_interval` and the plots.
 
-        Its columns are the tags, then `model, part, n_train, row, y_true, y_pred`, and
-        `proba_<class>` or else `decision` (`decision_<class>` for more than two classes). `row`
-        is the position in the root frame. Recorded failures add a `note` column.
+        Args:
+            folds: Any folds with a `train` part.
+            keep: Columns or index levels of the data to carry along. `weight_col` is always kept.
+            parts: The parts to predict, by default all but `train`.
+
+        Returns:
+            The tags, then `model, part, n_train, row, y_true, y_pred`, and `proba_<class>` or else
+            `decision` (`decision_<class>` for more than two classes), the kept columns and the
+            design. `row` is the position in the root frame. Recorded failures add `note`.
+
+        Raises:
+            SplitError: Before a fold's fit, if it or its labels cannot be used.
+            ScoringError: If a model fails, unless `on_error="record"`.
         """
-        return prediction_table(self._run(folds, None))
+        request = self._request(parts, keep=keep, predictions=True)
+        records = [record for one in self._finish(request, folds) for record in one.predictions]
+        table = prediction_table(records, request.keep)
+        warn_of_notes(table, "prediction")
+        return table
 
-    def _run(self, folds: Iterable[Fold], measures: list[Measure] | None) -> list[dict[str, Any]]:
-        record_errors = self._on_error == "record"
-        plan = Plan(measures, self._pos_label, self._seed, record_errors, sklearn.get_config())
-        cache = None
-        if self._cache is not None:
-            cache = Cache(self._cache, self._cache_key, plan, self._models)
-        records: dict[int, list[dict[str, Any]]] = {}
-        caught: dict[Caught, None] = {}
-        keys: dict[int, str] = {}
+    def iter_fits(
+        self, folds: Iterable[Fold], *, by: Names = (), keep: Names = (), parts: Names = None
+    ) -> Iterator[Fit]:
+        """Yield each fitted model with its scores and predictions. It fits even what is cached.
 
-        def missing_jobs() -> Iterator[tuple[Job, list[Root]]]:
-            for job, roots in self._jobs(folds, plan):
-                if cache is not None:
-                    key = cache.key(job, roots)
-                    if (kept := cache.read(key)) is not None:
-                        records[job.number] = kept
-                        tick()
-                        continue
-                    keys[job.number] = key
-                yield job, roots
+        Args:
+            folds: Any folds with a `train` part.
+            by: As for `score`.
+            keep: As for `predict`.
+            parts: The parts to score and predict, by default all but `train`.
 
-        total = len(folds) * len(self._models) if isinstance(folds, Sequence) else None
-        with _progress_bar(self._progress, total) as tick:
-            for outcome in run_jobs(missing_jobs(), self._n_jobs):
-                records[outcome.number] = outcome.records
-                caught.update(dict.fromkeys(outcome.warnings))
-                if cache is not None and not outcome.failed:
-                    cache.write(keys.pop(outcome.number), outcome.records)
-                tick()
-        replay(caught)
-        return [record for number in range(len(records)) for record in records[number]]
+        Returns:
+            A `Fit` for each fold and model, lazily and in order.
 
-    def _jobs(self, folds: Iterable[Fold], plan: Plan) -> Iterator[tuple[Job, list[Root]]]:
-        numbers = count()
-        for fold in each_fold(folds):
-            taken = filter(is_prediction_column, fold.tags)
-            check_tag_names(fold, SCORE_COLUMNS if plan.measures else list(taken))
-            _check_fold(fold)
-            for model in self._models:
-                yield Job.of(next(numbers), plan, model, fold)
+        Raises:
+            SplitError: As `score` does.
+            ScoringError: If a model fails, unless `on_error="record"`.
+        """
+        request = self._request(parts, by, keep, scores=True, predictions=True, estimator=True)
+        run, warned = self._start(request), False
+        for one in run.outcomes(folds, self._n_jobs, self._progress):
+            run.warn()
+            scores = score_table(one.scores, request.by)
+            if not warned and (warned := bool(scores["value"].isna().any())):
+                warn_of_notes(scores, "score")
+            name = self._models[one.number % len(self._models)].name
+            predictions = prediction_table(one.predictions, request.keep)
+            yield Fit(run.folds.pop(one.number), name, one.estimator, scores, predictions)
+
+    def _request(self, parts: Names, by: Names = (), keep: Names = (), **wanted: bool) -> Request:
+        if parts is not None and not as_names(parts):
+            raise SplitError("parts is empty. Name some, such as ['train', 'test'].")
+        weights = [] if self._weight_col is None else [self._weight_col]
+        return Request(
+            measures=self._measures,
+            pos_label=self._pos_label,
+            weight_col=self._weight_col,
+            seed=self._seed,
+            record_errors=self._on_error == "record",
+            sklearn_config=sklearn.get_config(),
+            warning_filters=current_filters(),
+            parts=None if parts is None else tuple(as_names(parts)),
+            by=tuple(as_names(() if by is None else by)),
+            keep=tuple(as_names([*as_names(() if keep is None else keep), *weights]))
+            if wanted.get("predictions")
+            else (),
+            entry=self._cache is not None,
+            **wanted,
+        )
+
+    def _start(self, request: Request) -> Run:
+        models = wire(self._models, self._fit_columns)
+        cache = (
+            None if self._cache is None else Cache(self._cache, self._cache_key, request, models)
+        )
+        return Run(request, models, cache)
+
+    def _finish(self, request: Request, folds: Iterable[Fold]) -> list[Outcome]:
+        run = self._start(request)
+        outcomes = list(run.outcomes(folds, self._n_jobs, self._progress))
+        run.warn()
+        return outcomes
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_weight_col" not in state:  # Pickled by version 0.1.
+            parts = {
+                m.name: ScorerParts(m.func, m.response, m.options, m.sign)
+                for m in state["_measures"]
+            }
+            state["_measures"] = resolve_metrics({k: from_scorer(v) for k, v in parts.items()})
+            state["_models"] = resolve_models({m.name: m.source for m in state["_models"]})
+        vars(self).update({"_weight_col": None, "_fit_columns": {}, **state})
 
     def __repr__(self) -> str:
         models = show_some(model.name for model in self._models)
         metrics = show_some(measure.name for measure in self._measures)
         return f"CVScorer(models=[{models}], metrics=[{metrics}], seed={self._seed})"
-
-
-def _check_fold(fold: Fold) -> None:
-    part_of(fold, "train")
-    if len(fold) < 2:
-        raise SplitError(f"The fold ({show_tags(fold.tags)}) has no part to score besides train.")
-    check_parts(fold, "Leave that fold out.")
-    for part in fold.values():
-        part._root.check_features()
-
-
-@contextmanager
-def _progress_bar(show_bar: bool | None, total: int | None) -> Iterator[Any]:
-    """Yields the function to call after each fit."""
-    if show_bar is None:
-        show_bar = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    if not show_bar:
-        yield lambda: None
-        return
-    with tqdm(total=total, unit=" fits", leave=False) as bar:
-        yield bar.update

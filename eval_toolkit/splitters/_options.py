@@ -6,6 +6,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from eval_toolkit._base.arguments import as_names, check_probability, check_whole
 from eval_toolkit._base.values import FrozenMapping
@@ -91,3 +92,11 @@ def shares_of(ratio: Ratio) -> dict[str, Fraction]:
 
 def train_share(ratio: Ratio) -> float:
     return ratio["train"] if isinstance(ratio, Mapping) else ratio
+
+
+def check_balance(balance: Hashable | Iterable[Hashable]) -> tuple[Hashable, ...]:
+    if balance is None:
+        return ()
+    if isinstance(balance, bool) or not isinstance(balance, Hashable | list | set | pd.Index):
+        raise SplitError(f"balance={show(balance)} must name columns. Pass names, not values.")
+    return tuple(as_names(balance))

@@ -1,5 +1,7 @@
 """Reading strata from a slice, and shuffling rows within them."""
 
+from collections.abc import Hashable
+
 import numpy as np
 import pandas as pd
 
@@ -9,13 +11,15 @@ from eval_toolkit._data.columns import (
     MissingColumnError,
     Series,
     as_numbers,
-    combine,
     encode,
+    encode_together,
     is_continuous,
 )
 from eval_toolkit.errors import SplitError, show_some, warn
-from eval_toolkit.slices import EvalSlice
+from eval_toolkit.slices import EvalSlice, peek, root_of, single_label
 from eval_toolkit.splitters._options import Stratify
+
+MAX_CATEGORIES = 10_000  # Keeps the squared loads of the balancing within 64 bits.
 
 
 def check_bins_apply(stratify: Stratify, bins: int | None) -> None:
@@ -45,20 +49,52 @@ def _read_column(column: Series, bins: int | None) -> Coded:
     return Coded(codes, [f"bin {number + 1} of {bins}" for number in used])
 
 
+def _named_columns(data: EvalSlice, names: tuple[Hashable, ...], verb: str) -> list[Series]:
+    try:
+        return [peek(data, name) for name in root_of(data).names(names)]
+    except MissingColumnError as error:
+        raise SplitError(f"Cannot {verb}. {error}") from None
+
+
 def read_strata(data: EvalSlice, stratify: Stratify, bins: int | None) -> Coded:
     """The stratum of each row, numbered by first appearance so that spelling has no effect."""
     if not stratify:
         return Coded(np.zeros(len(data), dtype=np.intp), [None])
-    try:
-        columns = [data.y] if stratify is True else [data.column(name) for name in stratify]
-    except MissingColumnError as error:
-        raise SplitError(f"Cannot stratify. {error}") from None
-    coded = [_read_column(column, bins) for column in columns]
-    if len(coded) == 1:
-        return coded[0]
-    codes = combine([column.codes for column in coded])
-    examples = np.unique(codes, return_index=True)[1]
-    return Coded(codes, [tuple(c.values[c.codes[row]] for c in coded) for row in examples])
+    if stratify is True:
+        return _read_column(single_label(data, "stratify=True here"), bins)
+    columns = _named_columns(data, stratify, "stratify")
+    return encode_together([_read_column(column, bins) for column in columns])
+
+
+def read_balanced(
+    data: EvalSlice, stratify: Stratify, balance: tuple[Hashable, ...], bins: int | None
+) -> list[Coded]:
+    """The columns to keep in proportion each on its own, or none if plain strata will do."""
+    root = root_of(data)
+    if stratify is True and (root.label_cols or (balance and not root.has_label)):
+        stratify, balance = False, (*root.label_cols, *(root.names(balance) if balance else ()))
+    if not balance:
+        return []
+    coded = [_read_column(column, bins) for column in _named_columns(data, balance, "balance")]
+    coded += [read_strata(data, stratify, bins)] if stratify else []
+    if (count := sum(len(column.values) for column in coded)) > MAX_CATEGORIES:
+        raise SplitError(
+            f"{count:,} categories to balance is above the limit of {MAX_CATEGORIES:,}. "
+            "Name fewer columns, or merge rare values."
+        )
+    return coded
+
+
+def strata_notes(
+    data: EvalSlice, stratify: Stratify, balance: tuple[Hashable, ...], bins: int | None
+) -> list[str]:
+    """For `Design.notes`."""
+    root, notes = root_of(data), []
+    if stratify and (stratify is not True or root.has_label):
+        labels = "each label" if root.label_cols else "the label"
+        what = labels if stratify is True else show_some(root.names(stratify))
+        notes.append(f"stratified by {what}" + (f" in {bins} bins" if bins else ""))
+    return notes + ([f"balanced on {show_some(root.names(balance), 4)}"] if balance else [])
 
 
 def warn_of_small_strata(strata: Coded, needed: int, consequence: str) -> None:

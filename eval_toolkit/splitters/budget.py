@@ -6,7 +6,7 @@ import numpy as np
 
 from eval_toolkit._base.arguments import as_names, check_whole
 from eval_toolkit.errors import SplitError, show_some
-from eval_toolkit.folds import Fold, check_parts, each_fold, part_of, show_tags
+from eval_toolkit.folds import Fold, check_parts, each_fold, holdouts_of, part_of, show_tags
 from eval_toolkit.seeds import check_seed, seed_for_tags, stream
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters._options import Stratify, check_bins, check_stratify
@@ -48,13 +48,19 @@ def match_budget(
     nothing to do with the source. Equal budgets remove that.
 
     Args:
-        folds: The folds. Their order, tags and other parts stay.
+        folds: The folds. Their order, tags, design and other parts stay.
         n: The size. By default, that of the smallest such part among folds that share `by`.
         part: The part to subsample.
         by: Tags that define the groups to match within.
         stratify: `True` for the label, `False` for none, or one or more column names.
         bins: Cut numeric strata that have more values than this at their quantiles.
         seed: With a fold's tags, this decides its sample.
+
+    Returns:
+        The folds, as a list.
+
+    Raises:
+        SplitError: If a part has fewer than `n` rows, or a fold lacks the part or a tag.
 
     Examples:
         >>> from eval_toolkit import SourceDisjointKFoldSplitter
@@ -82,5 +88,10 @@ def match_budget(
     for fold in listed:
         random = stream(seed_for_tags(seed, fold.tags), f"budget of {part}")
         sample = _subsample(fold[part], n or smallest[_group_of(fold, by)], strata, bins, random)
-        matched.append(Fold({**fold, part: sample}, fold.tags))
+        held, note = holdouts_of(fold), f"{part} subsampled to {len(sample):,} rows"
+        if part == "train":
+            held = {name: one.noting(note) for name, one in held.items()}
+        else:
+            held[part] = held[part].before_narrowing(fold[part]).noting(note)
+        matched.append(Fold({**fold, part: sample}, fold.tags, held))
     return matched

@@ -1,18 +1,20 @@
 """Two splitters at once."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from itertools import product
+from itertools import product, zip_longest
 from typing import NamedTuple
 
 import attrs
 import numpy as np
 
 from eval_toolkit._data.columns import Array
+from eval_toolkit.design import Holdout, cross
 from eval_toolkit.errors import SplitError, show, show_some, warn
-from eval_toolkit.folds import Fold, each_fold, merge_tags, show_tags
+from eval_toolkit.extend import check_data
+from eval_toolkit.folds import Fold, each_fold, holdouts_of, merge_tags, show_tags
 from eval_toolkit.slices import EvalSlice, positions_in
 from eval_toolkit.splitters._options import MAX_FOLDS, check_fold_count
-from eval_toolkit.splitters.base import Splitter, check_data
+from eval_toolkit.splitters.base import Splitter
 
 
 class _Packed(NamedTuple):
@@ -20,26 +22,41 @@ class _Packed(NamedTuple):
 
     bits: dict[str, Array]
     tags: Mapping[str, Hashable]
+    held: dict[str, Holdout]
 
 
-def _pack(splitter: Splitter, data: EvalSlice, times: int) -> list[_Packed]:
-    packed: list[_Packed] = []
-    for fold in each_fold(splitter.iter_folds(data)):
-        if (len(packed) + 1) * times > MAX_FOLDS:
+def _pack(fold: Fold, data: EvalSlice, maker: Splitter) -> _Packed:
+    bits = {}
+    for name, part in fold.items():
+        positions = positions_in(data, part)
+        if (positions < 0).any():
+            raise SplitError(f"{type(maker).__name__} yields rows from outside its data.")
+        mask = np.zeros(len(data), dtype=bool)
+        mask[positions] = True
+        if np.count_nonzero(mask) < len(part):
             raise SplitError(
-                f"Crossing {times:,} folds with more than {len(packed):,} would pass the limit "
-                f"of {MAX_FOLDS:,} folds. Lower k."
+                f"{type(maker).__name__} repeats rows in part {name!r}, which crossing would "
+                "drop. Cross first, and resample afterwards."
             )
-        bits = {}
-        for name, part in fold.items():
-            positions = positions_in(data, part)
-            if (positions < 0).any():
-                raise SplitError(f"{type(splitter).__name__} yields rows from outside its data.")
-            mask = np.zeros(len(data), dtype=bool)
-            mask[positions] = True
-            bits[name] = np.packbits(mask)
-        packed.append(_Packed(bits, fold.tags))
-    return packed
+        bits[name] = np.packbits(mask)
+    return _Packed(bits, fold.tags, holdouts_of(fold))
+
+
+def _pack_both(first: Splitter, second: Splitter, data: EvalSlice) -> list[list[_Packed]]:
+    """They take turns, so that too many folds show after a few hundred of each."""
+    sides: list[list[_Packed]] = [[], []]
+    known = [splitter.fold_count() or 1 for splitter in (first, second)]
+    for pair in zip_longest(*(each_fold(one.iter_folds(data)) for one in (first, second))):
+        for side, fold, maker in zip(sides, pair, (first, second), strict=True):
+            if fold is not None:
+                side.append(_pack(fold, data, maker))
+        a, b = map(max, map(len, sides), known)
+        if a * b > MAX_FOLDS:
+            raise SplitError(
+                f"Crossing at least {a:,} folds with at least {b:,} would pass the limit of "
+                f"{MAX_FOLDS:,} folds. Lower k."
+            )
+    return sides
 
 
 def _cross(first: _Packed, second: _Packed) -> _Packed:
@@ -49,7 +66,8 @@ def _cross(first: _Packed, second: _Packed) -> _Packed:
             f"and the other {show_some(second.bits)}. Add a part afterwards with Fold.refine."
         )
     bits = {name: first.bits[name] & second.bits[name] for name in first.bits}
-    return _Packed(bits, merge_tags(first.tags, second.tags, "second_"))
+    held = {name: cross(first.held[name], second.held[name]) for name in first.held}
+    return _Packed(bits, merge_tags(first.tags, second.tags, "second_"), held)
 
 
 def _is_testable(pair: _Packed) -> bool:
@@ -80,6 +98,13 @@ class CrossedSplitter(Splitter):
     test rows are skipped, with one warning. A fold has the tags of both splitters; `second_`
     prefixes a name that is taken.
 
+    Args:
+        first: One splitter.
+        second: The other, which makes the same parts.
+
+    Raises:
+        SplitError: If they make more than 100,000 pairs, or a pair has nothing to train on.
+
     Examples:
         >>> from eval_toolkit import SourceDisjointKFoldSplitter, TimeRatioSplitter
         >>> data = EvalSlice.from_arrays([[0]] * 8, source=list("aaaabbbb"), t=[0, 1, 2, 3] * 2)
@@ -93,13 +118,12 @@ class CrossedSplitter(Splitter):
     second: Splitter = attrs.field(converter=_check_splitter)
 
     def __attrs_post_init__(self) -> None:
-        count = (self.first._fold_count() or 1) * (self.second._fold_count() or 1)
+        count = (self.first.fold_count() or 1) * (self.second.fold_count() or 1)
         check_fold_count(count, "Crossing these splitters", "Lower k in either.")
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
         check_data(data)
-        firsts = _pack(self.first, data, self.second._fold_count() or 1)
-        pairs = list(product(firsts, _pack(self.second, data, len(firsts))))
+        pairs = list(product(*_pack_both(self.first, self.second, data)))
         kept = [pair for pair in pairs if _is_testable(_cross(*pair))]
         if not kept:
             raise SplitError("No crossed fold has test rows: the splitters' test parts share none.")
@@ -109,6 +133,10 @@ class CrossedSplitter(Splitter):
                 "and are skipped. Lower k to fill more of them."
             )
         for pair in kept:
-            bits, tags = _cross(*pair)
+            bits, tags, held = _cross(*pair)
             masks = {name: np.unpackbits(bits[name], count=len(data)).view(bool) for name in bits}
-            yield Fold({name: data.where(mask, name) for name, mask in masks.items()}, tags)
+            yield Fold({name: data.where(mask, name) for name, mask in masks.items()}, tags, held)
+
+    def needed_columns(self) -> list[Hashable] | None:
+        first, second = self.first.needed_columns(), self.second.needed_columns()
+        return None if first is None or second is None else list(dict.fromkeys([*first, *second]))

@@ -5,37 +5,34 @@ from collections.abc import Hashable, Iterator
 import attrs
 
 from eval_toolkit._base.arguments import check_whole
-from eval_toolkit._data.columns import Array
-from eval_toolkit._data.times import Duration, Spans, check_label_span, read_duration, read_spans
+from eval_toolkit._data.durations import Duration, check_label_span
+from eval_toolkit._data.spans import read_spans
 from eval_toolkit.errors import SplitError
+from eval_toolkit.extend import check_data, read_duration
 from eval_toolkit.folds import Fold, check_parts
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters.algorithms.allocation import part_sizes, warn_if_far
+from eval_toolkit.splitters._periods import TimeSplitter, check_window
+from eval_toolkit.splitters._sizes import part_sizes, warn_if_far
+from eval_toolkit.splitters.algorithms.purging import known_before
 from eval_toolkit.splitters.algorithms.timeline import Timeline
-from eval_toolkit.splitters.base import Splitter, check_data
-
-
-def known_before(spans: Spans, time: float) -> Array:
-    """The rows whose labels end more than the gap before `time`, and that start in the window."""
-    cutoff = time - spans.lengths["gap"]
-    known: Array = spans.end < cutoff
-    if window := spans.lengths.get("window"):
-        known &= spans.start >= cutoff - window - spans.slack
-    return known
 
 
 @attrs.frozen
-class WalkForwardSplitter(Splitter):
+class WalkForwardSplitter(TimeSplitter):
     """Test each of the last `k` of `k + 1` blocks in time, trained on its past. Tag: `fold`.
 
     Args:
         time_col: When each row's label starts.
         k: The number of folds.
-        horizon: How long each label lasts: a number, or for dates a Timedelta or `"7D"`.
+        horizon: How long each label lasts: a number, or for dates such as `"7D"` or `"P3M"`.
         label_end_col: When each label ends. Give exactly one of this and `horizon`.
         gap: Training labels end more than this long before the test block.
         window: Train only on rows that start at most this long before the gap.
+
+    Raises:
+        SplitError: If a duration does not suit the times, there are too few distinct times, or
+            purging leaves nothing to train on.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 9, t=range(9))
@@ -45,7 +42,6 @@ class WalkForwardSplitter(Splitter):
         [0 1 2 3 4] [6 7 8]
     """
 
-    time_col: Hashable = attrs.field(converter=options.check_column)
     k: int = 5
     horizon: Duration | None = attrs.field(default=None, kw_only=True)
     label_end_col: Hashable = attrs.field(default=None, kw_only=True)
@@ -56,8 +52,7 @@ class WalkForwardSplitter(Splitter):
         options.check_fold_count(check_whole("k", self.k, 1), f"k={self.k}", "Lower k.")
         check_label_span(self.horizon, self.label_end_col)
         read_duration("gap", self.gap)
-        if self.window is not None and not read_duration("window", self.window):
-            raise SplitError("window=0 leaves nothing to train on. Pass None for all the past.")
+        check_window(self.window)
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
         check_data(data)
@@ -73,14 +68,16 @@ class WalkForwardSplitter(Splitter):
         for fold in range(self.k):
             train = data.where(known_before(spans, timeline.first_time(fold + 1)), "train")
             test = data.where(timeline.in_block(fold + 1), "test")
-            yield Fold({"train": train, "test": test}, {"fold": fold})
+            ends = timeline.first_time(fold + 1), timeline.last_time(fold + 1)
+            held = self._held(spans, *ends, "past")
+            yield Fold({"train": train, "test": test}, {"fold": fold}, held)
 
-    def _fold_count(self) -> int:
+    def fold_count(self) -> int:
         return int(self.k)
 
 
 @attrs.frozen
-class TimeRatioSplitter(Splitter):
+class TimeRatioSplitter(TimeSplitter):
     """One split in time: train is oldest, test is newest, other parts lie between. Tag: `ratio`.
 
     The cuts fall between whole timestamps, nearest to the ratio. Then each part loses the rows
@@ -89,9 +86,13 @@ class TimeRatioSplitter(Splitter):
     Args:
         time_col: When each row's label starts.
         ratio: The train share, or a mapping such as `{"train": 0.7, "val": 0.1, "test": 0.2}`.
-        horizon: How long each label lasts: a number, or for dates a Timedelta or `"7D"`.
+        horizon: How long each label lasts: a number, or for dates such as `"7D"` or `"P3M"`.
         label_end_col: When each label ends. Give exactly one of this and `horizon`.
         gap: A part's labels end more than this long before the next part.
+
+    Raises:
+        SplitError: If a duration does not suit the times, there are too few distinct times, or
+            purging leaves nothing to train on.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 10, t=range(10))
@@ -100,7 +101,6 @@ class TimeRatioSplitter(Splitter):
         ([0, 1, 2, 3, 4], [7, 8, 9])
     """
 
-    time_col: Hashable = attrs.field(converter=options.check_column)
     ratio: options.Ratio = attrs.field(default=0.8, converter=options.check_ratio)
     horizon: Duration | None = attrs.field(default=None, kw_only=True)
     label_end_col: Hashable = attrs.field(default=None, kw_only=True)
@@ -125,9 +125,14 @@ class TimeRatioSplitter(Splitter):
         for block, mask in enumerate(masks[:-1]):
             mask &= known_before(spans, timeline.first_time(block + 1))
         parts = {name: data.where(mask, name) for name, mask in zip(names, masks, strict=True)}
-        fold = Fold(parts, {"ratio": options.train_share(self.ratio)})
+        designs = {
+            name: self._held(spans, timeline.first_time(block), timeline.last_time(block), "past")
+            for block, name in enumerate(names)
+            if block
+        }
+        fold = Fold(parts, {"ratio": options.train_share(self.ratio)}, designs)
         check_parts(fold, "Purging took them all: shorten the labels or the gap.")
         yield fold
 
-    def _fold_count(self) -> int:
+    def fold_count(self) -> int:
         return 1

@@ -6,14 +6,34 @@ from typing import Any
 
 import attrs
 import numpy as np
+from sklearn import model_selection as sk
 
 from eval_toolkit._base.arguments import is_whole
 from eval_toolkit._data.columns import encode, plain
+from eval_toolkit.design import Design
 from eval_toolkit.errors import SplitError, show
+from eval_toolkit.extend import check_data
 from eval_toolkit.folds import Fold, check_parts
-from eval_toolkit.slices import EvalSlice
+from eval_toolkit.slices import EvalSlice, root_of, single_label
 from eval_toolkit.splitters._options import check_fold_count
-from eval_toolkit.splitters.base import Splitter, check_data
+from eval_toolkit.splitters.base import Splitter
+
+_KINDS = {
+    "rows": (
+        *(sk.KFold, sk.StratifiedKFold, sk.RepeatedKFold, sk.RepeatedStratifiedKFold),
+        *(sk.ShuffleSplit, sk.StratifiedShuffleSplit, sk.LeaveOneOut, sk.LeavePOut),
+    ),
+    "sources": (
+        *(sk.GroupKFold, sk.StratifiedGroupKFold, sk.GroupShuffleSplit),
+        *(sk.LeaveOneGroupOut, sk.LeavePGroupsOut),
+    ),
+    "time": (sk.TimeSeriesSplit,),
+}
+
+
+def kind_of_cv(cv: Any) -> str:
+    """The design of one of scikit-learn's own splitters. A subclass may do anything."""
+    return next((kind for kind, classes in _KINDS.items() if type(cv) in classes), "unknown")
 
 
 def _check_cv(cv: Any) -> Any:
@@ -32,11 +52,15 @@ def _check_cv(cv: Any) -> Any:
 class SklearnSplitter(Splitter):
     """Any scikit-learn splitter as one of ours. Tag: `fold`.
 
-    The folds are scikit-learn's, so they can change with its version.
+    The folds are scikit-learn's, so they can change with its version. Its own classes get
+    their design, and any other is `unknown`.
 
     Args:
         cv: The splitter. If it shuffles, it needs an integer `random_state`.
         groups_col: The column to pass to it as `groups`.
+
+    Raises:
+        SplitError: If it has no fixed seed, cannot split the data, or puts a row on both sides.
 
     Examples:
         >>> from sklearn.model_selection import TimeSeriesSplit
@@ -50,11 +74,15 @@ class SklearnSplitter(Splitter):
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
         check_data(data)
-        name = type(self.cv).__name__
-        if "Stratified" in name:
-            encode(data.y)
-        X = np.empty((len(data), 0)) if data._root.features is None else data.X
-        y = plain(data.y).to_numpy() if data._root.has_label else None
+        name, kind, root = type(self.cv).__name__, kind_of_cv(self.cv), root_of(data)
+        if "Stratified" in name and (kind != "unknown" or not root.label_cols):
+            encode(single_label(data, name))
+        X = np.empty((len(data), 0)) if root.features is None else data.X
+        y = None
+        if root.has_label:
+            y = np.asarray(data.y if root.label_cols else plain(data.y))
+        columns = self.needed_columns() if kind == "sources" else []
+        design = Design(kind, columns=columns, notes=[f"by scikit-learn's {name}"])
         groups = None
         if self.groups_col is not None:
             groups = encode(data.column(self.groups_col)).sorted().codes
@@ -68,14 +96,17 @@ class SklearnSplitter(Splitter):
                 check_parts(fold, f"Ask {name} for fewer folds.")
                 if np.isin(test, train).any():
                     raise SplitError(f"{name} puts rows in both train and test of fold {number}.")
-                yield fold
+                yield fold.with_design(test=design)
         except SplitError:
             raise
         except ValueError as error:
             hint = " Pass groups_col=." if groups is None and "groups" in str(error) else ""
             raise SplitError(f"{name} cannot split this data: {error}{hint}") from error
 
-    def _fold_count(self) -> int | None:
+    def needed_columns(self) -> list[Hashable]:
+        return [] if self.groups_col is None else [self.groups_col]
+
+    def fold_count(self) -> int | None:
         try:
             return int(self.cv.get_n_splits())
         except (TypeError, ValueError):

@@ -9,12 +9,14 @@ import attrs
 import numpy as np
 
 from eval_toolkit._base.arguments import is_whole
-from eval_toolkit._data.columns import encode
+from eval_toolkit._data.columns import Array, Coded, encode, sort_order
+from eval_toolkit.design import Design, Holdout, held_sources
 from eval_toolkit.errors import SplitError, show
-from eval_toolkit.folds import Fold, check_parts
+from eval_toolkit.extend import check_data, fold_from_codes
+from eval_toolkit.folds import Fold
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters.base import Splitter, check_data, fold_from_codes
+from eval_toolkit.splitters.base import Splitter
 
 
 def _check_salt(salt: str) -> str:
@@ -35,6 +37,9 @@ class HashSplitter(Splitter):
         id_col: A column of text or integers.
         ratio: The train share, or a mapping such as `{"train": 0.7, "val": 0.1, "test": 0.2}`.
         salt: Another text gives an independent split.
+
+    Raises:
+        SplitError: If an ID is missing or of another type, or too few leave a part empty.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 100, id=range(100))
@@ -61,11 +66,27 @@ class HashSplitter(Splitter):
         part_of_id = np.searchsorted(
             np.array(edges, dtype=np.uint64), np.frombuffer(digests, dtype=">u8"), side="right"
         )
-        fold = fold_from_codes(
-            data, part_of_id[ids.codes], shares, ratio=options.train_share(self.ratio)
-        )
-        check_parts(fold, f"{len(ids.values):,} IDs are too few for a hash to fill every part.")
-        yield fold
+        parts = {name: np.flatnonzero(part_of_id == i) for i, name in enumerate(shares)}
+        if empty := [name for name, members in parts.items() if not len(members)]:
+            raise SplitError(
+                f"Part {empty[0]!r} has no rows. {len(ids.values):,} IDs are too few for a hash "
+                "to fill every part."
+            )
+        del parts["train"]
+        held = {name: self._held(ids, members) for name, members in parts.items()}
+        tags = {"ratio": options.train_share(self.ratio)}
+        yield fold_from_codes(data, part_of_id[ids.codes], list(shares), tags=tags, design=held)
+
+    def _held(self, ids: Coded, members: Array) -> Holdout:
+        notes = [
+            f"by a hash of {self.id_col!r}" + (f" with salt {self.salt!r}" if self.salt else "")
+        ]
+        if len(ids.values) == len(ids.codes):
+            return Holdout(Design("rows", notes=notes))
+        design = Design("sources", columns=[self.id_col], n_units=len(ids.values), notes=notes)
+        names = [ids.values[i] for i in members.tolist()]
+        names = [names[i] for i in sort_order(names)]
+        return Holdout(design, (held_sources(design, names, len(ids.values)),))
 
     def _digest(self, value: object, exact: int) -> bytes:
         if isinstance(value, float) and value.is_integer() and abs(value) < exact:
@@ -77,5 +98,8 @@ class HashSplitter(Splitter):
             )
         return hashlib.sha256(f"{self.salt}:{value}".encode()).digest()[:8]
 
-    def _fold_count(self) -> int:
+    def needed_columns(self) -> list[Hashable]:
+        return [self.id_col]
+
+    def fold_count(self) -> int:
         return 1

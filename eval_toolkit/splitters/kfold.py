@@ -1,28 +1,37 @@
 """Shuffled k-fold splits."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 import attrs
+import numpy as np
 
+from eval_toolkit._base.pickles import opens_older_pickles
+from eval_toolkit._data.columns import Array
+from eval_toolkit.design import Design
 from eval_toolkit.errors import SplitError
+from eval_toolkit.extend import apportion, check_data, fold_from_codes, random_stream
 from eval_toolkit.folds import Fold
-from eval_toolkit.seeds import check_seed, stream
+from eval_toolkit.seeds import check_seed
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
 from eval_toolkit.splitters._strata import (
     check_bins_apply,
     part_numbers,
+    read_balanced,
     read_strata,
     shuffle_within,
+    strata_notes,
     warn_of_small_strata,
 )
-from eval_toolkit.splitters.base import Splitter, check_data
+from eval_toolkit.splitters.algorithms.multilabel import balance_rows, membership
+from eval_toolkit.splitters.base import Splitter
 
 
 def _check_total(k: int, n_repeats: int) -> None:
     options.check_fold_count(k * n_repeats, f"k={k} with n_repeats={n_repeats}", "Lower either.")
 
 
+@opens_older_pickles
 @attrs.frozen
 class StratifiedKFoldSplitter(Splitter):
     """Shuffled k-fold, with every stratum spread evenly. Tags: `repeat`, `fold`.
@@ -35,6 +44,11 @@ class StratifiedKFoldSplitter(Splitter):
         bins: Cut numeric columns that have more values than this at their quantiles.
         n_repeats: How many times to shuffle and split.
         seed: An integer, or `None` to draw one now.
+        balance: Columns whose every value stays in proportion, each on its own and not in
+            combination, such as 0/1 labels. `stratify=True` does this for several labels.
+
+    Raises:
+        SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 9, list("aaaaaabbb"))
@@ -49,9 +63,12 @@ class StratifiedKFoldSplitter(Splitter):
     bins: int | None = attrs.field(default=None, converter=options.check_bins, kw_only=True)
     n_repeats: int = attrs.field(default=1, converter=options.check_repeats, kw_only=True)
     seed: int = attrs.field(default=0, converter=check_seed, kw_only=True)
+    balance: tuple[Hashable, ...] = attrs.field(
+        default=(), converter=options.check_balance, kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify, self.bins)
+        check_bins_apply(self.stratify or self.balance, self.bins)
         _check_total(self.k, self.n_repeats)
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
@@ -61,15 +78,28 @@ class StratifiedKFoldSplitter(Splitter):
                 f"k={self.k} needs at least {self.k} rows, but slice {data.name!r} has "
                 f"{len(data)}. Lower k."
             )
+        dealer = self._dealer(data)
+        notes = strata_notes(data, self.stratify, self.balance, self.bins)
+        design = Design("rows", notes=[f"{self.k}-fold", *notes, f"seed {self.seed}"])
+        for repeat in range(self.n_repeats):
+            fold_of_row = dealer(random_stream(self.seed, "k-fold", repeat))
+            for fold in range(self.k):
+                tags = {"repeat": repeat, "fold": fold}
+                yield fold_from_codes(data, fold_of_row == fold, tags=tags, design=design)
+
+    def _dealer(self, data: EvalSlice) -> Callable[[np.random.RandomState], Array]:
+        if balanced := read_balanced(data, self.stratify, self.balance, self.bins):
+            member = membership([column.codes for column in balanced])
+            return lambda random: balance_rows(member, apportion(len(data), [1] * self.k), random)
         strata = read_strata(data, self.stratify, self.bins)
         warn_of_small_strata(strata, self.k, "some test parts lack them")
         in_turn = part_numbers(self.k, len(data) // self.k + 1)[: len(data)]
-        for repeat in range(self.n_repeats):
-            fold_of_row = shuffle_within(strata, in_turn, stream(self.seed, "k-fold", repeat))
-            for fold in range(self.k):
-                yield Fold.hold_out(data, fold_of_row == fold, repeat=repeat, fold=fold)
+        return lambda random: shuffle_within(strata, in_turn, random)
 
-    def _fold_count(self) -> int:
+    def needed_columns(self) -> list[Hashable]:
+        return []
+
+    def fold_count(self) -> int:
         return self.k * self.n_repeats
 
 
@@ -81,6 +111,9 @@ class KFoldSplitter(Splitter):
         k: The number of folds in a repeat.
         n_repeats: How many times to shuffle and split.
         seed: An integer, or `None` to draw one now.
+
+    Raises:
+        SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 5)
@@ -100,5 +133,8 @@ class KFoldSplitter(Splitter):
             self.k, stratify=False, n_repeats=self.n_repeats, seed=self.seed
         ).iter_folds(data)
 
-    def _fold_count(self) -> int:
+    def needed_columns(self) -> list[Hashable]:
+        return []
+
+    def fold_count(self) -> int:
         return self.k * self.n_repeats

@@ -1,50 +1,33 @@
 """K-fold in time, with purging and an embargo."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from fractions import Fraction
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any
 
 import attrs
 import numpy as np
+import pandas as pd
 
 from eval_toolkit._base.arguments import check_probability, check_whole
-from eval_toolkit._data.columns import Array
-from eval_toolkit._data.times import Duration, Spans, check_label_span, read_duration, read_spans
+from eval_toolkit._data.durations import Duration, check_label_span
+from eval_toolkit._data.spans import Spans, read_spans
+from eval_toolkit._schema import PATHS
 from eval_toolkit.errors import SplitError
+from eval_toolkit.extend import check_data, read_duration
 from eval_toolkit.folds import Fold
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
+from eval_toolkit.splitters._periods import TimeSplitter
+from eval_toolkit.splitters.algorithms.purging import clear_of, closed_windows
 from eval_toolkit.splitters.algorithms.timeline import Timeline
-from eval_toolkit.splitters.base import Splitter, check_data
 
-
-def closed_windows(
-    spans: Spans, timeline: Timeline, embargo: float, embargo_times: int
-) -> list[tuple[Any, Any]]:
-    """For each block, the first and last time that no training label may touch."""
-    windows = []
-    for block in range(timeline.n_blocks):
-        label_end = spans.end[timeline.in_block(block)].max()
-        last = label_end + embargo
-        if embargo_times:
-            after = int(np.searchsorted(timeline.times, label_end, side="right"))
-            last = max(last, timeline.times[min(after + embargo_times, len(timeline.times)) - 1])
-        windows.append((timeline.first_time(block), last))
-    return windows
-
-
-def clear_of(spans: Spans, windows: Sequence[tuple[Any, Any]]) -> Array:
-    """The rows whose labels touch none of the windows."""
-    clear = np.ones(len(spans.start), dtype=bool)
-    for first, last in windows:
-        clear &= (spans.end < first) | (spans.start > last)
-    return clear
+MAX_PATH_LINES = 100_000_000
 
 
 @attrs.frozen
-class PurgedKFoldSplitter(Splitter):
+class PurgedKFoldSplitter(TimeSplitter):
     """Contiguous test blocks in time, and no training label that overlaps one. Tag: `fold`.
 
     Blocks hold whole timestamps and are balanced by rows. A block closes the times from its first
@@ -55,12 +38,16 @@ class PurgedKFoldSplitter(Splitter):
     Args:
         time_col: When each row's label starts.
         k: The number of blocks.
-        horizon: How long each label lasts: a number, or for dates a Timedelta or `"7D"`.
+        horizon: How long each label lasts: a number, or for dates such as `"7D"` or `"P3M"`.
         label_end_col: When each label ends. Give exactly one of this and `horizon`.
         embargo: A further duration to drop after each test block.
         embargo_share: The embargo as a share of all distinct times, rounded up. If both
             embargoes are given, the longer applies.
         n_test_blocks: Above 1, every combination of that many blocks is a fold.
+
+    Raises:
+        SplitError: If a duration does not suit the times, there are too few distinct times, or
+            purging leaves nothing to train on.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 20, t=range(20))
@@ -69,7 +56,6 @@ class PurgedKFoldSplitter(Splitter):
         ([8, 9, 10, 11], [0, 1, 2, 3, 4, 5, 15, 16, 17, 18, 19])
     """
 
-    time_col: Hashable = attrs.field(converter=options.check_column)
     k: int = attrs.field(default=5, converter=options.check_k)
     horizon: Duration | None = attrs.field(default=None, kw_only=True)
     label_end_col: Hashable = attrs.field(default=None, kw_only=True)
@@ -88,22 +74,59 @@ class PurgedKFoldSplitter(Splitter):
                 "so that a block is left to train on."
             )
         request = f"k={self.k} with n_test_blocks={self.n_test_blocks}"
-        options.check_fold_count(self._fold_count(), request, "Lower either.")
+        options.check_fold_count(self.fold_count(), request, "Lower either.")
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
-        check_data(data)
-        spans = read_spans(
-            data.column, self.time_col, self.horizon, self.label_end_col, embargo=self.embargo
-        )
-        timeline = Timeline.cut(spans.start, [1] * self.k, f"k={self.k}", self.time_col)
+        spans, timeline = self._cut(data)
         embargo_times = math.ceil(Fraction(str(self.embargo_share)) * len(timeline.times))
-        windows = closed_windows(spans, timeline, spans.lengths["embargo"], embargo_times)
+        windows = closed_windows(spans, timeline, embargo_times)
         self._check_training_rows(spans, windows)
         for fold, blocks in enumerate(combinations(range(self.k), self.n_test_blocks)):
             train = clear_of(spans, [windows[block] for block in blocks])
             test = np.logical_or.reduce([timeline.in_block(block) for block in blocks])
             parts = {"train": data.where(train, "train"), "test": data.where(test, "test")}
-            yield Fold(parts, {"fold": fold})
+            ends = timeline.first_time(blocks[0]), timeline.last_time(blocks[-1])
+            yield Fold(parts, {"fold": fold}, self._held(spans, *ends, "both sides"))
+
+    def paths(self, data: EvalSlice) -> pd.DataFrame:
+        """The backtest paths of the combinatorial folds (López de Prado 2018).
+
+        A path predicts every row once. Path j takes each block from the jth fold that tests it.
+
+        Args:
+            data: The slice that was split.
+
+        Returns:
+            `fold, row, path`, with a line for each test row of each fold. Merge it with the
+            predictions on `fold` and `row`.
+
+        Raises:
+            SplitError: If that would be more than 100,000,000 lines.
+
+        Examples:
+            >>> data = EvalSlice.from_arrays([[0]] * 3, t=range(3))
+            >>> paths = PurgedKFoldSplitter("t", k=3, horizon=0, n_test_blocks=2).paths(data)
+            >>> paths.pivot(index="path", columns="row", values="fold").values.tolist()
+            [[0, 0, 1], [1, 2, 2]]
+        """
+        _, timeline = self._cut(data)
+        if (lines := len(data) * math.comb(self.k - 1, self.n_test_blocks - 1)) > MAX_PATH_LINES:
+            raise SplitError(
+                f"The paths would take {lines:,} lines, above the limit of {MAX_PATH_LINES:,}. "
+                "Lower k or n_test_blocks."
+            )
+        rows = [data.rows[timeline.in_block(block)] for block in range(self.k)]
+        next_path, pieces = [count() for _ in rows], []
+        for fold, blocks in enumerate(combinations(range(self.k), self.n_test_blocks)):
+            pieces += [np.broadcast_arrays(fold, rows[b], next(next_path[b])) for b in blocks]
+        return pd.DataFrame(np.hstack(pieces).T, columns=list(PATHS))
+
+    def _cut(self, data: EvalSlice) -> tuple[Spans, Timeline]:
+        check_data(data)
+        spans = read_spans(
+            data.column, self.time_col, self.horizon, self.label_end_col, embargo=self.embargo
+        )
+        return spans, Timeline.cut(spans.start, [1] * self.k, f"k={self.k}", self.time_col)
 
     def _check_training_rows(self, spans: Spans, windows: list[tuple[Any, Any]]) -> None:
         first_end, last_start = spans.end.min(), spans.start.max()
@@ -117,5 +140,5 @@ class PurgedKFoldSplitter(Splitter):
                     "Shorten the labels or the embargo, or raise k."
                 )
 
-    def _fold_count(self) -> int:
+    def fold_count(self) -> int:
         return math.comb(self.k, self.n_test_blocks)

@@ -1,18 +1,33 @@
 """Random splits by ratio."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 
 import attrs
+import numpy as np
 
+from eval_toolkit._base.pickles import opens_older_pickles
+from eval_toolkit._data.columns import Array
+from eval_toolkit.design import Design
+from eval_toolkit.extend import check_data, fold_from_codes, random_stream
 from eval_toolkit.folds import Fold
-from eval_toolkit.seeds import check_seed, stream
+from eval_toolkit.seeds import check_seed
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._strata import check_bins_apply, deal, read_strata, warn_of_small_strata
-from eval_toolkit.splitters.algorithms.allocation import allocate, part_sizes
-from eval_toolkit.splitters.base import Splitter, check_data, fold_from_codes
+from eval_toolkit.splitters._sizes import part_sizes
+from eval_toolkit.splitters._strata import (
+    check_bins_apply,
+    deal,
+    read_balanced,
+    read_strata,
+    strata_notes,
+    warn_of_small_strata,
+)
+from eval_toolkit.splitters.algorithms.allocation import allocate
+from eval_toolkit.splitters.algorithms.multilabel import balance_rows, membership
+from eval_toolkit.splitters.base import Splitter
 
 
+@opens_older_pickles
 @attrs.frozen
 class StratifiedRatioSplitter(Splitter):
     """Random parts of exact sizes, with the strata in proportion. Tags: `ratio`, `repeat`.
@@ -26,6 +41,11 @@ class StratifiedRatioSplitter(Splitter):
         bins: Cut numeric columns that have more values than this at their quantiles.
         n_repeats: How many independent splits to draw.
         seed: An integer, or `None` to draw one now.
+        balance: Columns whose every value stays in proportion, each on its own and not in
+            combination, such as 0/1 labels. `stratify=True` does this for several labels.
+
+    Raises:
+        SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 30, [0] * 28 + [1] * 2)
@@ -41,25 +61,44 @@ class StratifiedRatioSplitter(Splitter):
     bins: int | None = attrs.field(default=None, converter=options.check_bins, kw_only=True)
     n_repeats: int = attrs.field(default=1, converter=options.check_repeats, kw_only=True)
     seed: int = attrs.field(default=0, converter=check_seed, kw_only=True)
+    balance: tuple[Hashable, ...] = attrs.field(
+        default=(), converter=options.check_balance, kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify, self.bins)
+        check_bins_apply(self.stratify or self.balance, self.bins)
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
         check_data(data)
         sizes = part_sizes(len(data), self.ratio)
-        strata = read_strata(data, self.stratify, self.bins)
-        counts, train = strata.counts, list(sizes).index("train")
-        warn_of_small_strata(strata, len(sizes), "they go to train first")
+        dealer = self._dealer(data, sizes)
+        notes = strata_notes(data, self.stratify, self.balance, self.bins)
+        design = Design("rows", notes=[*notes, f"seed {self.seed}"])
         for repeat in range(self.n_repeats):
-            random = stream(self.seed, "ratio", repeat)
-            table = allocate(counts, list(sizes.values()), train, random.permutation(len(counts)))
-            parts = deal(strata, table, random)
-            yield fold_from_codes(
-                data, parts, sizes, ratio=options.train_share(self.ratio), repeat=repeat
-            )
+            part_of_row = dealer(random_stream(self.seed, "ratio", repeat))
+            tags = {"ratio": options.train_share(self.ratio), "repeat": repeat}
+            yield fold_from_codes(data, part_of_row, list(sizes), tags=tags, design=design)
 
-    def _fold_count(self) -> int:
+    def _dealer(
+        self, data: EvalSlice, sizes: dict[str, int]
+    ) -> Callable[[np.random.RandomState], Array]:
+        wanted, train = list(sizes.values()), list(sizes).index("train")
+        if balanced := read_balanced(data, self.stratify, self.balance, self.bins):
+            member = membership([column.codes for column in balanced])
+            return lambda random: balance_rows(member, wanted, random)
+        strata = read_strata(data, self.stratify, self.bins)
+        warn_of_small_strata(strata, len(sizes), "they go to train first")
+
+        def dealer(random: np.random.RandomState) -> Array:
+            lots = random.permutation(len(strata.counts))
+            return deal(strata, allocate(strata.counts, wanted, train, lots), random)
+
+        return dealer
+
+    def needed_columns(self) -> list[Hashable]:
+        return []
+
+    def fold_count(self) -> int:
         return self.n_repeats
 
 
@@ -74,6 +113,9 @@ class RandomRatioSplitter(Splitter):
         ratio: The train share, or a mapping such as `{"train": 0.7, "val": 0.1, "test": 0.2}`.
         n_repeats: How many independent splits to draw.
         seed: An integer, or `None` to draw one now.
+
+    Raises:
+        SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 100)
@@ -90,5 +132,8 @@ class RandomRatioSplitter(Splitter):
             self.ratio, stratify=False, n_repeats=self.n_repeats, seed=self.seed
         ).iter_folds(data)
 
-    def _fold_count(self) -> int:
+    def needed_columns(self) -> list[Hashable]:
+        return []
+
+    def fold_count(self) -> int:
         return self.n_repeats

@@ -1,70 +1,98 @@
 """Splits that keep every source on one side."""
 
 from collections.abc import Hashable, Iterator
+from typing import Any
 
 import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._data.columns import Array, Coded, encode, sort_order
+from eval_toolkit._base.pickles import opens_older_pickles
+from eval_toolkit._data.columns import Array
+from eval_toolkit.design import Design, Holdout, held_sources
 from eval_toolkit.errors import SplitError, warn
+from eval_toolkit.extend import (
+    Sources,
+    balance_sources,
+    fold_from_codes,
+    random_stream,
+    read_sources,
+)
 from eval_toolkit.folds import Fold
-from eval_toolkit.seeds import check_seed, stream
+from eval_toolkit.seeds import check_seed
 from eval_toolkit.slices import EvalSlice
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._strata import check_bins_apply, read_strata
-from eval_toolkit.splitters.algorithms.allocation import part_sizes, warn_if_far
-from eval_toolkit.splitters.algorithms.balancing import pack_at_random, pack_evenly
-from eval_toolkit.splitters.base import Splitter, check_data, fold_from_codes
+from eval_toolkit.splitters._sizes import part_sizes, warn_if_far
+from eval_toolkit.splitters._strata import (
+    MAX_CATEGORIES,
+    check_bins_apply,
+    read_balanced,
+    read_strata,
+    strata_notes,
+)
+from eval_toolkit.splitters.algorithms.balancing import pack_at_random
+from eval_toolkit.splitters.base import Splitter
 
 MAX_CELLS = 20_000_000
-MAX_STRATA = 10_000  # Keeps the squared loads of the balancing within 64 bits.
 
 
-@attrs.frozen(eq=False)
-class _Sources:
-    """The sources in sorted order, so that nothing built on them depends on the rows' order."""
-
-    names: list[Hashable]
-    counts: Array  # source × stratum
-    _coded: Coded
-    _order: list[int]
-
-    def spread(self, bin_of_source: Array) -> Array:
-        """The bin of each row."""
-        by_code = np.empty(len(self.names), dtype=np.min_scalar_type(bin_of_source.max()))
-        by_code[self._order] = bin_of_source
-        return by_code[self._coded.codes]
-
-    def rows_per_bin(self, bin_of_source: Array) -> list[int]:
-        return [int(n) for n in np.bincount(bin_of_source, weights=self.counts.sum(axis=1))]
+def _count(splitter: Any, data: EvalSlice, sources: Sources) -> Array:
+    """A source × category table of the rows that a splitter is to balance."""
+    columns = read_balanced(data, splitter.stratify, splitter.balance, splitter.bins)
+    if not columns and not splitter.stratify:
+        return sources.counts[:, None]
+    columns = columns or [read_strata(data, splitter.stratify, splitter.bins)]
+    height, width = len(sources.names), sum(len(column.values) for column in columns)
+    if height * width > MAX_CELLS or width > MAX_CATEGORIES:
+        raise SplitError(
+            f"{height:,} sources × {width:,} strata is above the limit of {MAX_CELLS:,} pairs "
+            f"and {MAX_CATEGORIES:,} strata. Stratify on something coarser."
+        )
+    return np.hstack([sources.crosstab(column.codes) for column in columns])
 
 
-def _read_sources(
-    data: EvalSlice, source_col: Hashable, stratify: options.Stratify, bins: int | None
-) -> _Sources:
-    check_data(data)
-    sources = encode(data._peek(source_col))
-    order = sort_order(sources.values)
-    if stratify:
-        strata = read_strata(data, stratify, bins)
-        height, width = len(order), len(strata.values)
-        if height * width > MAX_CELLS or width > MAX_STRATA:
-            raise SplitError(
-                f"{height:,} sources × {width:,} strata is above the limit of {MAX_CELLS:,} pairs "
-                f"and {MAX_STRATA:,} strata. Stratify on something coarser."
-            )
-        cells = np.bincount(sources.codes * width + strata.codes, minlength=height * width)
-        counts = cells.reshape(height, width)
-    else:
-        counts = sources.counts[:, None]
-    return _Sources([sources.values[i] for i in order], counts[order], sources, order)
+def _rows_per_bin(counts: Array, bin_of: Array, n_rows: int) -> list[int]:
+    # Each balanced column counts every row once.
+    rows = counts.sum(axis=1) // (counts.sum() // n_rows)
+    return [int(n) for n in np.bincount(bin_of, weights=rows)]
+
+
+def _warn_if_unbalanced(splitter: Any, data: EvalSlice, counts: Array, bin_of: Array) -> bool:
+    """Warn, and say so, if a category's rows in a part are far from the part's share of them."""
+    if not splitter.balance and counts.sum() == len(data):
+        return False
+    loads = np.zeros((bin_of.max() + 1, counts.shape[1]))
+    np.add.at(loads, bin_of, counts)
+    due = np.outer(loads.sum(axis=1), loads.sum(axis=0)) / loads.sum()
+    if not (far := np.abs(loads - due) > np.maximum(5, due / 2)).any():
+        return False
+    warn(
+        f"Whole sources of {splitter.source_col!r} cannot balance {far.any(axis=0).sum()} of the "
+        f"{counts.shape[1]} categories: one part has {loads[far][0]:,.0f} rows of one where "
+        f"{due[far][0]:,.0f} are its share. Use fewer, larger parts, or report the counts."
+    )
+    return True
+
+
+def _design(splitter: Any, data: EvalSlice, sources: Sources, *more: str) -> Design:
+    notes = [*strata_notes(data, splitter.stratify, splitter.balance, splitter.bins), *more]
+    return Design("sources", columns=[splitter.source_col], n_units=len(sources.names), notes=notes)
+
+
+def _held(design: Design, sources: Sources, members: Array) -> Holdout:
+    names = [sources.names[i] for i in np.flatnonzero(members).tolist()]
+    return Holdout(design, (held_sources(design, names, len(sources.names)),))
+
+
+def _spread(sources: Sources, bin_of: Array) -> Array:
+    return sources.spread(bin_of.astype(np.min_scalar_type(bin_of.max())))
 
 
 def _check_optional_k(k: int | None) -> int | None:
     return None if k is None else options.check_k(k)
 
 
+@opens_older_pickles
 @attrs.frozen
 class SourceDisjointKFoldSplitter(Splitter):
     """K-fold over whole sources, for the score on a source that training never saw.
@@ -81,6 +109,12 @@ class SourceDisjointKFoldSplitter(Splitter):
         seed: Orders the folds, and does nothing else.
         stratify: `True` for the label, `False` for none, or one or more column names.
         bins: Cut numeric strata that have more values than this at their quantiles.
+        balance: Columns whose every value stays in proportion, each on its own and not in
+            combination, such as 0/1 labels. `stratify=True` does this for several labels.
+            Whole sources allow only so much, and it warns when they are far off.
+
+    Raises:
+        SplitError: If the column is missing, has missing values, or has too few sources.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
@@ -96,33 +130,35 @@ class SourceDisjointKFoldSplitter(Splitter):
         default=False, converter=options.check_stratify, kw_only=True
     )
     bins: int | None = attrs.field(default=None, converter=options.check_bins, kw_only=True)
+    balance: tuple[Hashable, ...] = attrs.field(
+        default=(), converter=options.check_balance, kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify, self.bins)
+        check_bins_apply(self.stratify or self.balance, self.bins)
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
-        sources = _read_sources(data, self.source_col, self.stratify, self.bins)
+        sources = read_sources(data, self.source_col)
+        counts = _count(self, data, sources)
         k = self._check_k(len(sources.names))
         if k == len(sources.names):
             fold_of, labels = np.arange(k), sources.names
         else:
-            fold_of = pd.factorize(pack_evenly(sources.counts, k))[0]
+            fold_of = pd.factorize(balance_sources(counts, k))[0]
+            _warn_if_unbalanced(self, data, counts, fold_of)
             labels = _label_folds(sources.names, fold_of)
-        sizes = sources.rows_per_bin(fold_of)
+        sizes = _rows_per_bin(counts, fold_of, len(data))
         if self.k and not len(data) / 4 <= k * min(sizes) <= k * max(sizes) <= 2 * len(data):
             warn(
                 f"Whole sources of {self.source_col!r} cannot balance the folds: test parts have "
                 f"from {min(sizes):,} to {max(sizes):,} rows. Lower k, or read scores by source."
             )
-        fold_of_row, n_held_out = sources.spread(fold_of), np.bincount(fold_of)
-        for fold in stream(self.seed, "source order").permutation(k).tolist():
-            yield Fold.hold_out(
-                data,
-                fold_of_row == fold,
-                fold=fold,
-                held_out=labels[fold],
-                n_held_out=n_held_out[fold],
-            )
+        fold_of_row, n_held_out = _spread(sources, fold_of), np.bincount(fold_of)
+        design = _design(self, data, sources)
+        for fold in random_stream(self.seed, "source order").permutation(k).tolist():
+            tags = {"fold": fold, "held_out": labels[fold], "n_held_out": n_held_out[fold]}
+            held = _held(design, sources, fold_of == fold)
+            yield fold_from_codes(data, fold_of_row == fold, tags=tags, design=held)
 
     def _check_k(self, n_sources: int) -> int:
         if n_sources < (needed := self.k or 2):
@@ -134,7 +170,10 @@ class SourceDisjointKFoldSplitter(Splitter):
         options.check_fold_count(self.k or n_sources, "k=None", "Pass a number for k.")
         return self.k or n_sources
 
-    def _fold_count(self) -> int | None:
+    def needed_columns(self) -> list[Hashable]:
+        return [self.source_col]
+
+    def fold_count(self) -> int | None:
         return self.k
 
 
@@ -146,13 +185,14 @@ def _label_folds(names: list[Hashable], fold_of: Array) -> list[Hashable]:
     ]
 
 
+@opens_older_pickles
 @attrs.frozen
 class SourceDisjointRatioSplitter(Splitter):
     """A random split of whole sources, by a ratio that counts rows. Tags: `ratio`, `repeat`.
 
     It warns when whole sources do not come near the ratio. A source too large for the test share
-    is never tested; to test every source, use `SourceDisjointKFoldSplitter`. Use that for an
-    interval too, if there are fewer than about 20 sources: repeats here add no sources.
+    is never tested; to test every source, use `SourceDisjointKFoldSplitter`. Repeats here
+    add no sources, so that also gives the narrower interval.
 
     Args:
         source_col: The column of sources.
@@ -161,6 +201,12 @@ class SourceDisjointRatioSplitter(Splitter):
         bins: Cut numeric strata that have more values than this at their quantiles.
         n_repeats: How many splits to draw. With few sources, some may be the same.
         seed: An integer, or `None` to draw one now.
+        balance: Columns whose every value stays in proportion, each on its own and not in
+            combination, such as 0/1 labels. `stratify=True` does this for several labels.
+            Whole sources allow only so much, and it warns when they are far off.
+
+    Raises:
+        SplitError: If the column is missing, has missing values, or has too few sources.
 
     Examples:
         >>> data = EvalSlice.from_arrays([[0]] * 100, source=["big"] * 80 + list("abcd") * 5)
@@ -176,27 +222,40 @@ class SourceDisjointRatioSplitter(Splitter):
     bins: int | None = attrs.field(default=None, converter=options.check_bins, kw_only=True)
     n_repeats: int = attrs.field(default=1, converter=options.check_repeats, kw_only=True)
     seed: int = attrs.field(default=0, converter=check_seed, kw_only=True)
+    balance: tuple[Hashable, ...] = attrs.field(
+        default=(), converter=options.check_balance, kw_only=True
+    )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify, self.bins)
+        check_bins_apply(self.stratify or self.balance, self.bins)
 
     def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
-        sources = _read_sources(data, self.source_col, self.stratify, self.bins)
+        sources = read_sources(data, self.source_col)
+        counts = _count(self, data, sources)
         sizes = part_sizes(len(data), self.ratio)
         if len(sources.names) < len(sizes):
             raise SplitError(
                 f"{len(sizes)} parts need at least {len(sizes)} sources, but column "
                 f"{self.source_col!r} has {len(sources.names)}. Check source_col."
             )
-        warned = False
+        design, warned = _design(self, data, sources, f"seed {self.seed}"), False
         for repeat in range(self.n_repeats):
-            random = stream(self.seed, "source ratio", repeat)
-            part_of = pack_at_random(sources.counts, list(sizes.values()), random)
-            warned = warned or warn_if_far(sizes, sources.rows_per_bin(part_of), "sources")
-            parts = sources.spread(part_of)
+            random = random_stream(self.seed, "source ratio", repeat)
+            part_of = pack_at_random(counts, list(sizes.values()), random)
+            warned = (
+                warned
+                or warn_if_far(sizes, _rows_per_bin(counts, part_of, len(data)), "sources")
+                or _warn_if_unbalanced(self, data, counts, part_of)
+            )
+            held = {name: _held(design, sources, part_of == i) for i, name in enumerate(sizes)}
+            del held["train"]
+            tags = {"ratio": options.train_share(self.ratio), "repeat": repeat}
             yield fold_from_codes(
-                data, parts, sizes, ratio=options.train_share(self.ratio), repeat=repeat
+                data, _spread(sources, part_of), list(sizes), tags=tags, design=held
             )
 
-    def _fold_count(self) -> int:
+    def needed_columns(self) -> list[Hashable]:
+        return [self.source_col]
+
+    def fold_count(self) -> int:
         return self.n_repeats

@@ -1,7 +1,8 @@
 """Our splitters and folds in the form that scikit-learn's `cv=` takes."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Iterator
-from itertools import chain
+from difflib import get_close_matches
 from typing import Any
 
 import attrs
@@ -9,7 +10,8 @@ import pandas as pd
 
 from eval_toolkit._base.arguments import check_two_parts
 from eval_toolkit._data.columns import Array, MissingColumnError, Series, factorize
-from eval_toolkit._data.root import Root, as_column, count_rows
+from eval_toolkit._data.frames import as_pandas
+from eval_toolkit._data.root import Root, as_column, count_rows, label_table
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.folds import Fold, each_fold, part_of, show_tags
 from eval_toolkit.slices import EvalSlice, check_distinct_rows, check_slice, positions_in, slice_of
@@ -42,6 +44,12 @@ def as_cv(
         data: The slice that the search will be fitted on. Positions count within it.
         parts: The parts to fit and to score. Needed unless they are just train and test.
 
+    Returns:
+        A pair of arrays for each fold.
+
+    Raises:
+        SplitError: If a fold lacks those parts, or has rows outside `data`.
+
     Examples:
         >>> data = EvalSlice.from_arrays([[0], [1], [2], [3], [4]]).take([2, 3, 4])
         >>> as_cv([Fold.hold_out(data, [False, True, False])], data)
@@ -55,68 +63,100 @@ def as_cv(
 
 def _as_slice(X: Any, y: Any, columns: dict[Hashable, Series]) -> EvalSlice:
     """Rows pair by position here, as everywhere in scikit-learn, and `X` is not copied."""
-    if hasattr(X, "to_pandas"):
-        X = X.to_pandas()
     if hasattr(X, "tocsr"):
         X = X.tocsr()
     n_rows = count_rows(X)
     frame = X.copy(deep=False) if isinstance(X, pd.DataFrame) else pd.DataFrame(index=range(n_rows))
-    label_col = "label"
-    while y is not None and label_col in frame:
-        label_col += "_"
-    # Labels with several columns are fine for a splitter that does not read them.
-    if y is not None and getattr(y, "shape", ())[1:] in ((), (1,)):
-        columns = {label_col: as_column("y", y, n_rows), **columns}
-    for name, column in columns.items():
+    # Labels of any shape are fine for a splitter that does not read them.
+    readable = y is not None and len(getattr(y, "shape", ())) < 3
+    labels: dict[Any, Series] = {}
+    for name, column in label_table(y, n_rows).items() if readable else ():
+        while name in frame:
+            name = f"{name}_"
+        labels[name] = column
+    for name, column in {**labels, **columns}.items():
         frame[name] = column.array
-    return slice_of(Root(frame, label_col, list(X) if isinstance(X, tuple) else X), None, "X")
+    several = tuple(labels) if len(labels) > 1 else ()
+    label_col = None if several else next(iter(labels), "label")
+    root = Root(frame, label_col, list(X) if isinstance(X, tuple) else X, label_cols=several)
+    return slice_of(root, None, "X")
 
 
 def _named_columns(splitter: Any) -> Iterator[Hashable]:
+    """The columns that a splitter declares, or else those that its fields may name."""
+    if (declared := splitter.needed_columns()) is not None:
+        yield from declared
+        return
     for field in attrs.fields(type(splitter)) if attrs.has(type(splitter)) else ():
         value = getattr(splitter, field.name)
-        if hasattr(value, "iter_folds"):
+        if hasattr(value, "needed_columns"):
             yield from _named_columns(value)
         elif isinstance(value, str) or field.name.endswith("_col"):
             yield value
 
 
-def _repeats_a_column(groups: Series, splitter: Any, X: Any) -> bool:
-    codes = factorize(groups).codes
-    return any(
-        name in getattr(X, "columns", ()) and (factorize(pd.Series(X[name])).codes == codes).all()
-        for name in _named_columns(splitter)
+def _needs_column(splitter: Any, name: Hashable, X: Any) -> SplitError:
+    close = get_close_matches(str(name), map(str, getattr(X, "columns", ())), n=1)
+    return SplitError(
+        f"{type(splitter).__name__} needs the column {name!r}. Pass X as a frame that has it, or "
+        f"pass its values as groups=; in a CVScorer, with pass_to_fit={{'groups': {name!r}}}."
+        + (f" Did you mean {close[0]!r}?" if close else "")
     )
 
 
-def split_arrays(
-    splitter: Any, X: Any, y: Any, groups: Any, *, warn_unused: bool
-) -> Iterator[tuple[Array, Array]]:
-    def start(columns: dict[Hashable, Series]) -> tuple[EvalSlice, Iterator[Fold]]:
-        data = _as_slice(X, y, columns)
-        folds = each_fold(splitter.iter_folds(data))
-        return data, chain([next(folds)], folds)
+def _lacking(splitter: Any, X: Any, y: Any) -> list[Hashable]:
+    """The columns that the splitter reads and `X` does not have."""
+    if (declared := splitter.needed_columns()) is not None:
+        return [name for name in declared if name not in getattr(X, "columns", ())]
+    # Splitters written for version 0.1 declare nothing, and only a trial shows what they read.
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            next(each_fold(splitter.iter_folds(_as_slice(X, y, {}))))
+    except (MissingColumnError, KeyError) as error:
+        return [error.column if isinstance(error, MissingColumnError) else error.args[0]]
+    return []
 
+
+def _doubt_stand_in(splitter: Any, name: Hashable, X: Any, groups_name: Hashable) -> None:
+    if not isinstance(X, pd.DataFrame) or groups_name == name:
+        return
+    close = get_close_matches(str(name), map(str, X.columns), n=1, cutoff=0.7)
+    sides = [splitter, getattr(splitter, "first", None), getattr(splitter, "second", None)]
+    if close or any(getattr(side, "time_col", None) == name for side in sides):
+        remedy = f"Did you mean {close[0]!r}? " if close else ""
+        warn(
+            f"X has no column {name!r}, so groups stands in for it. {remedy}"
+            f"If groups does hold those values, pass it as a Series named {name!r}."
+        )
+
+
+def _doubt_unused(splitter: Any, X: Any, groups: Series) -> None:
+    codes = factorize(groups).codes
+    in_x = (name for name in _named_columns(splitter) if name in getattr(X, "columns", ()))
+    # One group says nothing: LightGBM passes zeros when the user gives none.
+    if codes.any() and not any((factorize(pd.Series(X[n])).codes == codes).all() for n in in_x):
+        warn(
+            f"groups is ignored: {type(splitter).__name__} needs no column that X lacks. To "
+            "keep groups apart, use a source-disjoint splitter whose source_col is not in X."
+        )
+
+
+def split_arrays(
+    splitter: Any, X: Any, y: Any, groups: Any, *, doubting: bool
+) -> Iterator[tuple[Array, Array]]:
     if isinstance(X, EvalSlice):
         raise SplitError("split() takes arrays, for scikit-learn. For a slice, use iter_folds().")
+    X, columns = as_pandas(X), {}
+    lacking = _lacking(splitter, X, y)
+    if len(lacking) > (groups is not None):
+        raise _needs_column(splitter, lacking[-1], X)
     if groups is not None:
-        groups = as_column("groups", groups, count_rows(X))
-    try:
-        data, folds = start({})
-    except (MissingColumnError, KeyError) as error:
-        # A user's splitter does not declare its columns, so asking is the way to learn the name.
-        name = error.column if isinstance(error, MissingColumnError) else error.args[0]
-        if groups is None:
-            raise SplitError(
-                f"{type(splitter).__name__} needs the column {name!r}. "
-                "Pass X as a frame that has it, or pass its values as groups=."
-            ) from error
-        data, folds = start({name: groups})
-    else:
-        if warn_unused and groups is not None and not _repeats_a_column(groups, splitter, X):
-            warn(
-                f"groups is ignored: {type(splitter).__name__} needs no column that X lacks. To "
-                "keep groups apart, use a source-disjoint splitter whose source_col is not in X."
-            )
-    for fold in folds:
+        values = as_column("groups", groups, count_rows(X))
+        columns = dict.fromkeys(lacking, values)
+        if doubting and lacking:
+            _doubt_stand_in(splitter, lacking[0], X, getattr(groups, "name", None))
+        elif doubting:
+            _doubt_unused(splitter, X, values)
+    data = _as_slice(X, y, columns)
+    for fold in each_fold(splitter.iter_folds(data)):
         yield _positions(fold, data, None)

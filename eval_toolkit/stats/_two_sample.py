@@ -7,9 +7,10 @@ from functools import lru_cache
 import numpy as np
 from scipy import stats
 
-from eval_toolkit._base.ranks import u_statistic
 from eval_toolkit._data.columns import Array
-from eval_toolkit.stats._samples import StudentT, mean_and_variance
+from eval_toolkit._data.ranks import u_statistic
+from eval_toolkit.stats._estimates import StudentT
+from eval_toolkit.stats._samples import mean_and_variance
 
 _EXACT_UP_TO = 50
 

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from eval_toolkit._base.arguments import as_names, check_choice, check_margin, check_probability
-from eval_toolkit._base.ranks import u_statistic
 from eval_toolkit._data.columns import Array
 from eval_toolkit._data.frames import groups_of, show_group
+from eval_toolkit._data.ranks import u_statistic
 from eval_toolkit.errors import SplitError, show_some, warn
 from eval_toolkit.stats import _two_sample as two_sample
 from eval_toolkit.stats._samples import merge_ties, read_sample
@@ -20,6 +20,7 @@ from eval_toolkit.stats._selection import (
     refuse_duplicates,
     refuse_pooling,
     result_table,
+    subgroup_columns,
 )
 
 
@@ -79,6 +80,9 @@ class DistributionComparator:
         margin: The largest difference of means that does not matter. With it, the comparator
             also tests equivalence.
 
+    Raises:
+        SplitError: If an argument is out of range.
+
     Examples:
         >>> result = DistributionComparator("mannwhitney").compare([1, 2, 2, 3, 4], [3, 4, 5, 5, 6])
         >>> round(result.p_value, 6), result.similar
@@ -94,7 +98,18 @@ class DistributionComparator:
         check_probability("alpha", self.alpha, 0.05)
 
     def compare(self, a: ArrayLike, b: ArrayLike) -> Comparison:
-        """Compare two samples of at least two values each. NaN is an error."""
+        """Compare two samples.
+
+        Args:
+            a: At least two numbers.
+            b: At least two more, independent of them.
+
+        Returns:
+            The `Comparison`.
+
+        Raises:
+            SplitError: If a sample is too short, or holds NaN.
+        """
         first, second = read_sample("a", a), read_sample("b", b)
         result = self._compare(first, second)
         if not result.can_reject:
@@ -109,8 +124,18 @@ class DistributionComparator:
     ) -> pd.DataFrame:
         """Compare the two values of the column `between`, once for each group of `by`.
 
-        The result has the `by` columns, `a` and `b` (the two values, in order of appearance), the
-        fields of `Comparison`, and `n_undefined`, the number of NaN scores left out.
+        Args:
+            scores: A score table.
+            between: The column that tells the two samples apart, such as `"subset"`.
+            by: Columns to compare within. Name `model` and `metric` if there are several.
+
+        Returns:
+            The `by` columns, `a` and `b` (the two values, in order of appearance), the fields of
+            `Comparison`, and `n_undefined`, the number of NaN scores left out.
+
+        Raises:
+            SplitError: If `between` has not two values, or a group mixes models, metrics, parts
+                or subgroups.
 
         Examples:
             >>> scores = pd.DataFrame({"side": list("xxxxyyyy"), "value": [1, 2, 3, 4, 6, 7, 8, 9]})
@@ -133,6 +158,7 @@ class DistributionComparator:
                 f"by. It has {show_some(sides)}. Select the rows to compare."
             )
         refuse_pooling(scores, by, [c for c in ("model", "metric", "part") if c != between])
+        refuse_pooling(scores, by, [c for c in subgroup_columns(scores) if c != between])
         refuse_duplicates(scores, [between, *by])
         rows = [
             {**key, "a": sides[0], "b": sides[1], **self._compare_sides(key, group, between, sides)}

@@ -1,31 +1,65 @@
 """Intervals for the score on new rows."""
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import attrs
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 from eval_toolkit._base.arguments import check_probability
-from eval_toolkit._data.columns import Array
-from eval_toolkit.errors import SplitError
-from eval_toolkit.stats._samples import corrected_t, merge_ties, read_sample
-from eval_toolkit.stats._selection import held_out_columns, overlap, select, summarise
+from eval_toolkit._schema import CV_INTERVAL
+from eval_toolkit.errors import SplitError, warn
+from eval_toolkit.stats import _evidence as evidence
+from eval_toolkit.stats._design import Folded, held_out_tags
+from eval_toolkit.stats._estimates import corrected_t
+from eval_toolkit.stats._evidence import Evidence
+from eval_toolkit.stats._one_sample import doubt_tails, proportion, skewed_mean
+from eval_toolkit.stats._samples import merge_ties, read_sample
+from eval_toolkit.stats._selection import select
+
+
+def _weigh(key: dict[str, Any], folded: Folded) -> Callable[[Folded], Evidence]:
+    # Folds drawn inside one side of a source split are ordinary folds.
+    ordinary = folded.kind == "rows" and not folded.spans_sources
+    for source in () if ordinary else held_out_tags(folded.scores):
+        if not (source in key and "subset" in folded.scores) and folded.kind != "time":
+            raise SplitError(
+                f"These are scores of held-out sources (column {source!r}), and cv_interval "
+                f"assumes independent rows. Use summarize_scores, or source_interval(scores, "
+                f"source={source!r})."
+            )
+    evidence.need_two(key, folded.scores)
+    if folded.kind == "rows":
+        return evidence.by_design
+    doubts = [evidence.misfit(folded, "cv_interval")] if folded.is_declared else []
+    return lambda defined: evidence.of_rows(defined).doubting(*doubts)
 
 
 def cv_interval(
     scores: pd.DataFrame, *, part: str = "test", by: str | Iterable[str] = (), level: float = 0.95
 ) -> pd.DataFrame:
-    """How well does the model do on new rows like these?
+    """How well does the model do on new rows like these? `summarize_scores` calls this formula.
 
-    The corrected resampled t interval (Nadeau and Bengio 2003), for random k-fold or repeated
-    hold-out scores. It needs the columns `value`, `n_train` and `n_scored`, and refuses scores with
-    a `held_out` tag. On repeats of `SourceDisjointRatioSplitter` it needs about 20 sources.
+    It is the corrected resampled t interval (Nadeau and Bengio 2003), for random k-fold or
+    repeated hold-out scores. It warns of scores of another design.
+
+    Args:
+        scores: A score table with `value`, `n_train` and `n_scored`.
+        part: The part whose scores to summarise.
+        by: Columns to summarise within.
+        level: The confidence level.
 
     Returns:
         One row per model, metric and `by` group: `estimate, low, high, n, n_undefined`.
+
+    Raises:
+        SplitError: If a group has one score, mixes ratios or subgroups, or is of sources that
+            `held_out` names.
 
     Examples:
         >>> values = [0.82, 0.81, 0.83, 0.79, 0.85]
@@ -36,19 +70,8 @@ def cv_interval(
     """
     level = check_probability("level", level, 0.95)
     scores, keys = select(scores, part, by, ["n_train", "n_scored"])
-    for source in held_out_columns(scores):
-        # Folds drawn inside one side of a source split are ordinary folds.
-        if not (source in keys and "subset" in scores):
-            raise SplitError(
-                f"These are scores of held-out sources (column {source!r}), and cv_interval "
-                f"assumes independent rows. Use source_interval(scores, source={source!r})."
-            )
-
-    def summary(group: pd.DataFrame) -> tuple[float, ...]:
-        mean = corrected_t(group["value"].to_numpy(), overlap(group))
-        return mean.estimate, *mean.interval(level), len(group)
-
-    return summarise(scores, keys, ["estimate", "low", "high", "n"], summary)
+    report = functools.partial(evidence.intervals_of, level=level)
+    return evidence.summarise(scores, keys, CV_INTERVAL, _weigh, report)
 
 
 @attrs.frozen
@@ -68,36 +91,42 @@ class Interval:
         return f"Interval({self.estimate:.4g} [{self.low:.4g}, {self.high:.4g}])"
 
 
-def _unskew(quantile: float, sample: Array) -> float:
-    """Where a skewed sample's t statistic has this quantile, by Hall's (1992) cubic."""
-    standard = (sample - sample.mean()) / sample.std(ddof=1)
-    a = float((standard**3).mean()) / (3 * math.sqrt(len(sample)))
-    root = math.cbrt(1 + 3 * a * (quantile - a / 2))
-    # This is (root - 1) / a, in a form that holds as the skew goes to zero.
-    return 3 * (quantile - a / 2) / (root**2 + root + 1)
-
-
-def pointwise_interval(losses: ArrayLike, *, level: float = 0.95, skew: bool = False) -> Interval:
+def pointwise_interval(
+    losses: ArrayLike, *, level: float = 0.95, skew: bool | None = None
+) -> Interval:
     """An interval for the mean loss of the fitted models on new rows (Bayle et al. 2020).
 
-    It assumes independent rows, so it says nothing about new sources.
+    It assumes independent rows, so it says nothing about new sources. `metric_interval` does the
+    same from a prediction table, for any metric.
 
     Args:
         losses: One held-out loss for each row, from one test part or one repeat of k-fold.
         level: The confidence level.
-        skew: Allow for skewed losses (Hall 1992). With a few hundred rows or fewer, the plain
-            interval is too short on the side of large losses.
+        skew: By default, losses of 0 and 1 get Wilson's interval, and others allow for their skew
+            (Hall 1992). `True` does the latter for all. `False` gives the plain normal interval,
+            which is too short on the side of large losses.
+
+    Returns:
+        The `Interval`.
+
+    Raises:
+        SplitError: If there are fewer than two losses, or one is NaN.
 
     Examples:
         >>> pointwise_interval([1] * 4 + [0] * 8)
-        Interval(0.3333 [0.06662, 0.6001])
+        Interval(0.3333 [0.1381, 0.6094])
     """
     level = check_probability("level", level, 0.95)
     sample = merge_ties(read_sample("losses", losses))
     n, mean = len(sample), corrected_t(sample)
-    if skew and mean.error:
-        t = float(stdtrit(n - 1, (1 + level) / 2))
-        low, high = (mean.estimate - mean.error * _unskew(q, sample) for q in (t, -t))
-        return Interval(mean.estimate, low, high)
-    half = float(ndtri((1 + level) / 2)) * mean.error * math.sqrt((n - 1) / n)
-    return Interval(mean.estimate, mean.estimate - half, mean.estimate + half)
+    if skew is None and np.isin(sample, (0, 1)).all():
+        return Interval(mean.estimate, *proportion(mean.estimate, n, level))
+    if skew is False or not mean.error:
+        half = float(ndtri((1 + level) / 2)) * mean.error * math.sqrt((n - 1) / n)
+        return Interval(mean.estimate, mean.estimate - half, mean.estimate + half)
+    low, high = skewed_mean(sample, level)
+    if skew is None:
+        low = max(low, 0.0) if sample.min() >= 0 else low
+        if doubt := doubt_tails(sample):
+            warn(doubt)
+    return Interval(mean.estimate, low, high)

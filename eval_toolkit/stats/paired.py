@@ -1,30 +1,39 @@
 """Comparing two models on the same folds."""
 
-from collections.abc import Hashable, Iterable
+import functools
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eval_toolkit._base.arguments import check_margin, check_probability
+from eval_toolkit._data.detail import DesignColumns
 from eval_toolkit._data.frames import group_numbers, show_group
-from eval_toolkit.errors import SplitError, show_some, warn
-from eval_toolkit.stats._samples import corrected_t, differences, merge_ties
-from eval_toolkit.stats._selection import (
-    check_table,
-    held_out_columns,
-    numbers_in,
-    overlap,
-    select,
-    source_means,
-    source_overlap,
-    summarise,
-    tag_columns,
-)
+from eval_toolkit._schema import DIFFERENCE, POSTERIOR
+from eval_toolkit.errors import SplitError, show_some
+from eval_toolkit.stats import _evidence as evidence
+from eval_toolkit.stats._design import Folded, held_out_tags
+from eval_toolkit.stats._evidence import Evidence
+from eval_toolkit.stats._samples import differences
+from eval_toolkit.stats._selection import check_table, numbers_in, select, tag_columns
 
 
-def _pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
+def _scored_other_rows(first: pd.DataFrame, second: pd.DataFrame) -> bool:
+    if "n_scored" in first and not np.array_equal(
+        numbers_in(first, "n_scored"), numbers_in(second, "n_scored"), equal_nan=True
+    ):
+        return True
+    sides = [DesignColumns.of(side).details(side) for side in (first, second)]
+    digests = [[details[code].rows for code in codes] for codes, details in sides]
+    return any(a and b and a != b for a, b in zip(*digests, strict=True))
+
+
+def pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
     """The rows of `a`, with `value` as its lead over `b` on the same fold."""
-    if not (tags := tag_columns(scores)):
+    scores = scores[scores["model"].isin([a, b])]
+    tags, design = tag_columns(scores), DesignColumns.of(scores)
+    if not tags and None in design.kinds(scores):
         raise SplitError("Nothing says which scores share a fold. Add a column such as 'fold'.")
     on = [*tags, *(["metric"] if "metric" in scores else [])]
     fold = group_numbers(scores, on)
@@ -38,27 +47,37 @@ def _pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
             f"Folds are told apart by {show_some(tags)}; drop any of those that is not a tag."
         )
     first, second = (scores[side].iloc[np.argsort(fold[side])] for side in (is_a, ~is_a))
-    if "n_scored" in scores and not np.array_equal(
-        numbers_in(first, "n_scored"), numbers_in(second, "n_scored"), equal_nan=True
-    ):
+    if _scored_other_rows(first, second):
         raise SplitError(
-            f"{a!r} and {b!r} have different n_scored under the same tags, so their folds are "
-            "unpaired. Score both on the same folds."
+            f"{a!r} and {b!r} were scored on different rows under the same tags, so their folds "
+            "are unpaired. Score both on the same folds."
         )
     lead = differences(first["value"].to_numpy(), second["value"].to_numpy())
-    return first.assign(value=lead).drop(columns="model")
+    paired = first.assign(value=lead).drop(columns="model")
+    if design.kind is not None:
+        paired[design.kind] = first[design.kind].where(second[design.kind].notna().to_numpy())
+    return paired
 
 
-def _choose_source(scores: pd.DataFrame, source: str | None) -> str | None:
-    held_out = held_out_columns(scores)
+def _method(
+    key: dict[str, Any], folded: Folded, source: str | None, corrected: bool
+) -> Callable[[Folded], Evidence]:
+    tags = [] if folded.is_declared else held_out_tags(folded.scores)
     if source == "auto":
-        return held_out[0] if held_out else None
-    if source is None and held_out:
-        warn(
-            f"The scores come from held-out sources (column {held_out[0]!r}), but source=None "
-            "counts every fold and seed as evidence, which overstates it. Use source='auto'."
+        evidence.need_two(key, folded.scores, next(iter(tags), None))
+        return lambda defined: evidence.by_design(defined, corrected)
+    evidence.need_two(key, folded.scores, source)
+    doubts = []
+    if folded.kind in ("time", "crossed"):
+        doubts.append(evidence.misfit(folded, f"source={source!r}") + " Leave source out.")
+    elif source is None and (tags or folded.kind == "sources"):
+        doubts.append(
+            "The scores come from held-out sources, but source=None treats them as random folds, "
+            "which overstates the evidence. Use source='auto'."
         )
-    return source
+    if source is None:
+        return lambda defined: evidence.of_rows(defined).doubting(*doubts)
+    return lambda defined: evidence.of_column(defined, source, corrected).doubting(*doubts)
 
 
 def compare_models(
@@ -71,30 +90,32 @@ def compare_models(
     part: str = "test",
     by: str | Iterable[str] = (),
     level: float = 0.95,
-    corrected: bool = False,
+    corrected: bool = True,
 ) -> pd.DataFrame:
     """Is model `a` different from model `b`?
 
-    The two are paired on their folds' tags. On random folds this is the corrected resampled
-    t-test (Nadeau and Bengio 2003); across sources, a t-test on each source's mean difference.
+    The two are paired on their folds' tags. The differences then get the method of
+    `summarize_scores` for the folds' design.
 
     Args:
         scores: A score table with both models.
         a: The name of one model.
         b: The name of the other.
-        source: The column whose values are the units, or `None` for random folds. `"auto"` takes
-            `held_out` if it is there.
+        source: `"auto"` reads the design, or without one the tag `held_out`. A column's name makes
+            its values the units, and `None` treats the folds as random.
         margin: The largest difference that does not matter.
         part: The part whose scores to compare.
         by: Columns to compare within.
         level: The confidence level.
-        corrected: Across sources, allow for the training sources that folds share, as in
-            `source_interval`. Use it with fewer than about ten. Random folds are always corrected.
+        corrected: As for `source_interval`. Random folds are always corrected.
 
     Returns:
         One row per metric and `by` group: `difference` (a − b), `low, high, statistic, p_value`
         and `n_undefined`. With a margin also `prob_greater, prob_equivalent, prob_less`: the
         posterior that the difference is above, within or below it (Benavoli et al. 2017).
+
+    Raises:
+        SplitError: If the models were scored on different folds, or on only one.
 
     Examples:
         >>> values = [.82, .81, .83, .79, .85] + [.8] * 5
@@ -111,23 +132,25 @@ def compare_models(
             f"a={a!r} and b={b!r} must be two different models from {show_some(models)}."
         )
     scores = scores[scores["model"].isin([a, b])]
-    unit = _choose_source(scores, source)
-    scores, keys = select(scores, part, by, ["n_train", "n_scored"] if unit is None else [unit])
-
-    def summary(group: pd.DataFrame) -> tuple[float, ...]:
-        if unit is None:
-            lead = corrected_t(merge_ties(group["value"].to_numpy()), overlap(group))
-        else:
-            means = merge_ties(source_means(group, unit))
-            lead = corrected_t(means, source_overlap(len(means)) if corrected else 0.0)
-        found = (lead.estimate, *lead.interval(level), lead.statistic(), lead.p_value())
-        if margin is None:
-            return found
-        greater, less = lead.above(margin), lead.below(-margin)
-        return *found, greater, max(0.0, 1 - greater - less), less
-
-    columns = ["difference", "low", "high", "statistic", "p_value"]
-    if margin is not None:
-        columns += ["prob_greater", "prob_equivalent", "prob_less"]
+    scores, keys = select(scores, part, by, [] if source in ("auto", None) else [source])
     keys.remove("model")
-    return summarise(_pair(scores, a, b), keys, columns, summary, unit)
+
+    def report(found: Evidence, folded: Folded) -> dict[str, Any]:
+        if (lead := found.mean) is None:
+            return {"difference": found.estimate}
+        reach = folded.bounds[1] - folded.bounds[0]
+        ends = np.clip(lead.interval(level), -reach, reach)
+        cells = [lead.estimate, *ends, lead.statistic(), lead.p_value()]
+        if margin is not None:
+            greater, less = lead.above(margin), lead.below(-margin)
+            cells += [greater, max(0.0, 1 - greater - less), less]
+        return dict(zip(columns, cells, strict=True))
+
+    columns = DIFFERENCE if margin is None else (*DIFFERENCE, *POSTERIOR)
+    return evidence.summarise(
+        pair(scores, a, b),
+        keys,
+        columns,
+        functools.partial(_method, source=source, corrected=corrected),
+        report,
+    )

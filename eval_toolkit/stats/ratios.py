@@ -8,20 +8,43 @@ import pandas as pd
 
 from eval_toolkit._data.columns import Array
 from eval_toolkit._data.frames import groups_of, show_group
+from eval_toolkit._schema import RATIOS, UNDEFINED
 from eval_toolkit.errors import SplitError
+from eval_toolkit.seeds import stream
+from eval_toolkit.stats._design import Folded
 from eval_toolkit.stats._selection import numbers_in, result_table, select
 
-_COLUMNS = ["ratio", "estimate", "bias", "spread", "expected_error", "recommended"]
+_N_DRAWS = 4000
 
 
-def expected_errors(ratios: Array, means: Array, variances: Array) -> tuple[Array, Array, Array]:
-    """The bias, spread and root mean squared error of one hold-out score at each train share."""
+def expected_errors(
+    ratios: Array, means: Array, variances: Array, greater: bool | None = None
+) -> tuple[Array, Array, Array]:
+    """The bias, spread and root mean squared error of one hold-out score at each train share.
+
+    The ratios run along the last axis.
+    """
     shortfall = 1 / ratios - 1
     centred = shortfall - shortfall.mean()
-    bias = shortfall * (centred @ (means - means[0])) / (centred @ centred)
+    slope = (means - means[..., :1]) @ centred / (centred @ centred)
+    if greater is not None:
+        # Less data is never better, so a slope that says so is noise.
+        slope = np.minimum(slope, 0) if greater else np.maximum(slope, 0)
+    bias = np.multiply.outer(slope, shortfall)
     # Re-splitting one data set shows only about r of the variance of sampling a test part.
     spread = np.sqrt(variances / ratios)
     return bias, spread, np.hypot(bias, spread)
+
+
+def _as_good(
+    ratios: Array, means: Array, variances: Array, counts: Array, greater: bool | None, best: int
+) -> Array:
+    """Which ratios match `best` in at least 1 in 40 of the means and variances that fit."""
+    random, shape = stream(0, "as_good"), (_N_DRAWS, len(ratios))
+    drawn = variances * (counts - 1) / random.chisquare(counts - 1, shape)
+    shifted = means + np.sqrt(drawn / counts) * random.standard_normal(shape)
+    errors = expected_errors(ratios, shifted, drawn, greater)[2]
+    return np.asarray((errors <= errors[:, [best]]).mean(axis=0) >= 0.025)
 
 
 def _rows(key: dict[str, Any], group: pd.DataFrame) -> list[dict[str, Any]]:
@@ -32,11 +55,14 @@ def _rows(key: dict[str, Any], group: pd.DataFrame) -> list[dict[str, Any]]:
             f"The scores{show_group(key)} need at least 2 ratios with at least 2 defined scores "
             f"each, but have {counts.to_dict()}. Add ratios, or raise n_repeats."
         )
-    ratios, means = counts.index.to_numpy(), values.mean().to_numpy()
-    bias, spread, error = expected_errors(ratios, means, values.var().to_numpy())
-    columns = (ratios, means, bias, spread, error, np.arange(len(error)) == error.argmin())
+    seen = counts.index.to_numpy(), values.mean().to_numpy(), values.var().to_numpy()
+    greater = Folded.of(group).greater
+    bias, spread, error = expected_errors(*seen, greater)
+    best = int(error.argmin())
+    as_good = _as_good(*seen, counts.to_numpy(), greater, best)
+    columns = (*seen[:2], bias, spread, error, np.arange(len(error)) == best, as_good)
     return [
-        {**key, **dict(zip(_COLUMNS, row, strict=True)), "n_undefined": undefined}
+        {**key, **dict(zip(RATIOS, row, strict=True)), UNDEFINED: undefined}
         for undefined, *row in zip(sizes - counts, *columns, strict=True)
     ]
 
@@ -49,9 +75,18 @@ def recommend_ratio(
     A small train part biases the score, and a small test part makes it noisy. This weighs the two
     from repeated hold-out scores at several ratios.
 
+    Args:
+        scores: A score table of repeated hold-out folds, with the tag `ratio`.
+        part: The part whose scores to use.
+        by: Columns to choose within.
+
     Returns:
         One row per model, metric, `by` group and ratio: `ratio`, `estimate` (the mean score),
-        `bias, spread, expected_error, recommended` and `n_undefined`.
+        `bias, spread, expected_error, recommended`, `as_good` (whether these scores cannot tell it
+        from the recommended one) and `n_undefined`.
+
+    Raises:
+        SplitError: Unless each group has at least 2 ratios with 2 scores each.
 
     Examples:
         >>> values = [0.69, 0.71, 0.77, 0.79, 0.72, 0.86]
@@ -72,4 +107,4 @@ def recommend_ratio(
     if not ((ratios > 0) & (ratios < 1)).all():
         raise SplitError("Column 'ratio' must hold train shares strictly between 0 and 1.")
     groups = groups_of(scores.assign(ratio=ratios), keys)
-    return result_table([row for key, group in groups for row in _rows(key, group)], keys, _COLUMNS)
+    return result_table([row for key, group in groups for row in _rows(key, group)], keys, RATIOS)

@@ -45,6 +45,12 @@ def resplit_test(observed: float, reference: ArrayLike) -> ResplitResult:
         observed: Any number computed from the split.
         reference: The same number from each re-split. It takes 19 to reach 0.05.
 
+    Returns:
+        The `ResplitResult`.
+
+    Raises:
+        SplitError: If a value is NaN or no number.
+
     Examples:
         >>> resplit_test(0.98, np.linspace(0.45, 0.55, 99))
         ResplitResult(p=0.01, observed=0.98, median=0.501 of 99 re-splits)

@@ -1,20 +1,38 @@
 """Statistics in which the source, and not the score, is the unit."""
 
+import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import pandas as pd
 
 from eval_toolkit._base.arguments import check_probability
-from eval_toolkit.errors import SplitError, warn
-from eval_toolkit.stats._samples import corrected_t
-from eval_toolkit.stats._selection import (
-    numbers_in,
-    select,
-    source_means,
-    source_overlap,
-    summarise,
-)
+from eval_toolkit._data.frames import groups_of
+from eval_toolkit._schema import SOURCE_INTERVAL, UNDEFINED, VARIANCES
+from eval_toolkit.errors import SplitError
+from eval_toolkit.stats import _evidence as evidence
+from eval_toolkit.stats._design import HELD_OUT, Folded, with_sources
+from eval_toolkit.stats._evidence import Evidence
+from eval_toolkit.stats._selection import check_table, result_table, select
+
+
+def select_sources(
+    scores: pd.DataFrame, source: str, part: str, by: str | Iterable[str]
+) -> tuple[pd.DataFrame, list[str]]:
+    return select(with_sources(check_table(scores, []), source, part), part, by, [source])
+
+
+def _with_doubts(folded: Folded, source: str, corrected: bool) -> Evidence:
+    found = evidence.of_column(folded, source, corrected)
+    if folded.kind in ("time", "crossed") or (folded.kind == "rows" and source == HELD_OUT):
+        found = found.doubting(evidence.misfit(folded, "source_interval"))
+    if found.mean is not None and found.one_more is None:
+        return found.doubting(
+            "Some folds hold out several sources. Their scores are averages, so the interval for "
+            "one new source would be too narrow, and is NaN. Pass k=None to hold out each in turn."
+        )
+    return found
 
 
 def source_interval(
@@ -24,53 +42,59 @@ def source_interval(
     part: str = "test",
     by: str | Iterable[str] = (),
     level: float = 0.95,
-    corrected: bool = False,
+    corrected: bool = True,
 ) -> pd.DataFrame:
     """How well does the model do on average over sources, and at one new source?
 
-    Scores are averaged within each source first, so seeds never count as more sources. When a
-    fold holds out several sources, the new-source interval is NaN, with a warning.
+    `summarize_scores` calls this formula. Scores are averaged within each source first, so seeds
+    never count as more sources. When a fold holds out several sources, the new-source interval is
+    NaN, with a warning.
 
-    The folds' models share most of their training sources, so with fewer than about ten sources
-    the intervals are somewhat too narrow. `corrected=True` widens them for that, by applying
-    Nadeau and Bengio's correction to sources.
+    Args:
+        scores: A score table.
+        source: The column whose values are the sources. Without `held_out`, the design names them.
+        part: The part whose scores to summarise.
+        by: Columns to summarise within.
+        level: The confidence level.
+        corrected: Allow for the training sources that the folds share, by applying Nadeau and
+            Bengio's correction to sources. `False` gives the plain t interval, which is too narrow
+            with few sources.
 
     Returns:
         One row per model, metric and `by` group: `estimate, low, high` for the average,
         `prediction_low, prediction_high` for one new source, `n` sources, and `n_undefined`.
 
+    Raises:
+        SplitError: If a group has one source, or mixes ratios or subgroups.
+
     Examples:
         >>> scores = pd.DataFrame({"held_out": list("abcd"), "value": [0.81, 0.71, 0.90, 0.77]})
         >>> source_interval(scores).round(2)
-           estimate   low  high  prediction_low  prediction_high  n  n_undefined
-        0       0.8  0.67  0.92            0.51             1.08  4            0
+           estimate  low  high  prediction_low  prediction_high  n  n_undefined
+        0       0.8  0.6  0.99            0.48             1.12  4            0
     """
     level = check_probability("level", level, 0.95)
-    scores, keys = select(scores, part, by, [source])
-    count_col = str(source).replace("held_out", "n_held_out")
-    count_col = count_col if count_col != source else "n_held_out"
+    scores, keys = select_sources(scores, source, part, by)
 
-    def pools_sources(rows: pd.DataFrame) -> bool:
-        return count_col in rows and bool((numbers_in(rows, count_col) > 1).any())
+    def weigh(key: dict[str, Any], folded: Folded) -> Callable[[Folded], Evidence]:
+        evidence.need_two(key, folded.scores, source)
+        return functools.partial(_with_doubts, source=source, corrected=corrected)
 
-    def summary(group: pd.DataFrame) -> tuple[float, ...]:
-        means = source_means(group, source)
-        overlap = source_overlap(len(means)) if corrected else 0.0
-        average = corrected_t(means, overlap)
-        # One new source adds its own variance to that of the average.
-        new = corrected_t(means, overlap + 1).interval(level)
-        new = (math.nan, math.nan) if pools_sources(group) else new
-        return average.estimate, *average.interval(level), *new, len(means)
+    report = functools.partial(evidence.intervals_of, level=level)
+    return evidence.summarise(scores, keys, SOURCE_INTERVAL, weigh, report)
 
-    columns = ["estimate", "low", "high", "prediction_low", "prediction_high", "n"]
-    table = summarise(scores, keys, columns, summary, source)
-    if pools_sources(scores):
-        warn(
-            f"Some folds hold out several sources ({count_col} > 1). Their scores are averages, "
-            "so the interval for one new source would be too narrow, and is NaN. "
-            "Pass k=None to hold out each source in turn."
-        )
-    return table
+
+def _components(scores: pd.DataFrame, source: str) -> tuple[float, float]:
+    n, k = len(scores), scores[source].nunique()
+    if not n > k > 1:
+        return math.nan, math.nan
+    values = scores["value"] - scores["value"].iloc[0]
+    by_source = values.groupby(scores[source], sort=False, observed=True)
+    means, sizes = by_source.transform("mean"), by_source.size().to_numpy()
+    within = ((values - means) ** 2).sum() / (n - k)
+    among = ((means - values.mean()) ** 2).sum() / (k - 1)
+    typical_size = (n - (sizes**2).sum() / n) / (k - 1)
+    return max(0.0, (among - within) / typical_size), within
 
 
 def variance_components(
@@ -86,8 +110,17 @@ def variance_components(
     `(between_folds + within_fold / R) / k`. Seeds share their test rows, so `between_folds`
     includes the noise of sampling those rows, and is no measure of shift.
 
+    Args:
+        scores: A score table with several scores for each source.
+        source: The column whose values are the sources. Without `held_out`, the design names them.
+        part: The part whose scores to use.
+        by: Columns to work within.
+
     Returns:
         One row per model, metric and `by` group: `between_folds, within_fold, n_undefined`.
+
+    Raises:
+        SplitError: If a group has one source, or no source has two scores.
 
     Examples:
         >>> scores = pd.DataFrame({"held_out": list("aabb"), "value": [0.6, 0.8, 0.9, 1.1]})
@@ -95,23 +128,17 @@ def variance_components(
            between_folds  within_fold  n_undefined
         0          0.035         0.02            0
     """
-    scores, keys = select(scores, part, by, [source])
+    scores, keys = select_sources(scores, source, part, by)
     if not scores.duplicated([*keys, source]).any():
         raise SplitError(
             f"Each value of {source!r} has one score, so the variance within a fold cannot be "
             "measured. Score each fold under at least two seeds."
         )
 
-    def summary(group: pd.DataFrame) -> tuple[float, float]:
-        values = group["value"] - group["value"].iloc[0]
-        by_source = values.groupby(group[source], sort=False, observed=True)
-        means, sizes = by_source.transform("mean"), by_source.size().to_numpy()
-        n, k = len(values), len(sizes)
-        if n == k:
-            return math.nan, math.nan
-        within = ((values - means) ** 2).sum() / (n - k)
-        among = ((means - values.mean()) ** 2).sum() / (k - 1)
-        typical_size = (n - (sizes**2).sum() / n) / (k - 1)
-        return max(0.0, (among - within) / typical_size), within
-
-    return summarise(scores, keys, ["between_folds", "within_fold"], summary, source)
+    rows = []
+    for key, group in groups_of(scores, keys):
+        evidence.need_two(key, group, source)
+        defined = group[group["value"].notna()]
+        found = dict(zip(VARIANCES, _components(defined, source), strict=True))
+        rows.append({**key, **found, UNDEFINED: len(group) - len(defined)})
+    return result_table(rows, keys, VARIANCES)

@@ -1,11 +1,8 @@
-"""Finished jobs on disk, one file each, named by all that could change the result."""
+"""Finished fits on disk, one file each, named by all that reaches `fit`."""
 
-import hashlib
 import os
-import pickle
 import weakref
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,17 +13,19 @@ from eval_toolkit._base.files import write_atomically
 from eval_toolkit._data.root import Root
 from eval_toolkit._version import __version__
 from eval_toolkit.errors import SplitError, show_some
-from eval_toolkit.scoring._models import Model
-from eval_toolkit.scoring.execution.jobs import Job, Plan
+from eval_toolkit.scoring._models import EstimatorModel, Model
+from eval_toolkit.scoring._request import Request
+from eval_toolkit.scoring.execution.entries import from_bytes, to_bytes
+from eval_toolkit.scoring.execution.jobs import Entry, Job
 from eval_toolkit.scoring.execution.keys import digest
-from eval_toolkit.scoring.metrics.resolve import Measure
+from eval_toolkit.scoring.metrics.inputs import PREDICT
 
 _VERSIONS = (__version__, np.__version__, pd.__version__, scipy.__version__, sklearn.__version__)
 
 
-def check_cacheable(models: list[Model], measures: list[Measure], cache_key: str | None) -> None:
-    own_code = [model.name for model in models if model.is_function]
-    own_code += digest([models, measures])[1]
+def check_cacheable(models: list[Model], cache_key: str | None) -> None:
+    own_code = [model.name for model in models if not isinstance(model, EstimatorModel)]
+    own_code += digest(models)[1]
     if own_code and not cache_key:
         raise SplitError(
             f"cache= cannot see edits to your own code ({show_some(dict.fromkeys(own_code))}). "
@@ -34,14 +33,34 @@ def check_cacheable(models: list[Model], measures: list[Measure], cache_key: str
         )
 
 
+def _suffices(entry: Entry, job: Job) -> bool:
+    request, responses = job.request, entry.responses()
+    needs = [measure.response for measure in request.measures]
+    if request.predictions:
+        needs = [PREDICT, *filter(None, needs)]
+    for part in request.parts_of(job.parts):
+        if part not in responses or not all(needs):
+            return False
+        if not set(filter(None, map(responses[part].choose, needs))) <= set(
+            responses[part].answers
+        ):
+            return False
+    return True
+
+
 class Cache:
+    """A folder of entries. `trouble` is a message if one could not be kept."""
+
     def __init__(
-        self, folder: str | os.PathLike[str], cache_key: str | None, plan: Plan, models: list[Model]
+        self,
+        folder: str | os.PathLike[str],
+        cache_key: str | None,
+        request: Request,
+        models: list[Model],
     ) -> None:
-        self._folder = Path(folder).expanduser()
-        self._folder.mkdir(parents=True, exist_ok=True)
-        shared = (_VERSIONS, cache_key, plan.measures, plan.pos_label, plan.seed)
-        self._models = {m: digest((shared, plan.sklearn_config, m))[0] for m in models}
+        self._folder, self.trouble = Path(folder).expanduser(), ""
+        shared = (_VERSIONS, cache_key, request.seed, request.sklearn_config)
+        self._models = {model: digest((shared, model))[0] for model in models}
         self._roots: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
 
     def key(self, job: Job, roots: list[Root]) -> str:
@@ -49,23 +68,28 @@ class Cache:
             if root not in self._roots:
                 self._roots[root] = digest(root)[0]
         data = [self._roots[root] for root in roots]
-        return digest((self._models[job.model], data, job.tags, job.parts))[0]
+        seen = None if isinstance(job.model, EstimatorModel) else job.holdouts.get("val")
+        return digest((self._models[job.model], data, job.tags, job.parts, seen))[0]
 
-    def read(self, key: str) -> list[dict[str, Any]] | None:
-        """The records, or None if the entry is missing or damaged."""
+    def _load(self, key: str) -> Entry | None:
         try:
-            content = (self._folder / key).read_bytes()
-        except FileNotFoundError:
+            return from_bytes(key, (self._folder / f"{key}.npz").read_bytes())
+        except Exception:  # However a file is missing or damaged, the cure is to fit again.
             return None
-        if content[:32] != _seal(key, content[32:]):
-            return None
-        records: list[dict[str, Any]] = pickle.loads(content[32:])
-        return records
 
-    def write(self, key: str, records: list[dict[str, Any]]) -> None:
-        body = pickle.dumps(records)
-        write_atomically(self._folder / key, _seal(key, body) + body)
+    def read(self, key: str, job: Job) -> Entry | None:
+        """The entry, if it holds all that the job needs."""
+        entry = self._load(key)
+        return entry if entry is not None and _suffices(entry, job) else None
 
-
-def _seal(key: str, body: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + body).digest()
+    def write(self, key: str, entry: Entry) -> None:
+        if (earlier := self._load(key)) is not None:
+            entry = entry._replace(said=earlier.said | entry.said)
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True)
+            write_atomically(self._folder / f"{key}.npz", [to_bytes(key, entry)])
+        except (OSError, TypeError) as error:
+            self.trouble = self.trouble or (
+                f"Some fits could not be kept in the cache {str(self._folder)!r} ({error}). "
+                "The results are complete, but another run will fit them again."
+            )

@@ -29,17 +29,21 @@ class _Cluster:
         self.sent: weakref.WeakKeyDictionary[Root, Any] = weakref.WeakKeyDictionary()
         self.running: dict[Any, tuple[Job, list[Root], int]] = {}
         self.finished = as_completed(loop=self.client.loop)
+        self.call: Any = None
 
     def threads(self) -> int:
         """The cluster's size, once it has a worker."""
         deadline = time.monotonic() + self.patience
         while not (threads := sum(self.client.nthreads().values())):
+            # An adaptive cluster starts a worker only for a task.
+            self.call = self.call or self.client.submit(int, pure=False)
             if time.monotonic() > deadline:
                 raise ScoringError(
                     f"The Dask cluster has had no worker for {self.patience} seconds. Start one, "
                     "or raise wait_for_workers_timeout in joblib.parallel_config."
                 )
             time.sleep(0.1)
+        self.call = None
         return int(threads)
 
     def submit(self, job: Job, roots: list[Root], tries: int = 1) -> None:

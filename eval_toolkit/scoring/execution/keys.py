@@ -1,4 +1,4 @@
-"""A digest of a model, a metric or data that is the same in every process.
+"""A digest of a model or data that is the same in every process.
 
 Unequal things never share a digest. Equal things nearly always do; when not, a fold is refitted.
 """
@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from eval_toolkit._compat import is_global_random_state
 from eval_toolkit.errors import SplitError
 
 
@@ -51,6 +52,8 @@ class _Digester(pickle.Pickler):
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, type | FunctionType | BuiltinFunctionType | ModuleType):
             return self._describe_code(obj)
+        if is_global_random_state(obj):
+            return "global"  # scipy's distributions hold it, and it differs in every process.
         if isinstance(obj, CodeType):
             return [obj.co_code, obj.co_consts, obj.co_names]
         if isinstance(obj, set | frozenset):
@@ -90,7 +93,7 @@ def digest(value: Any) -> tuple[str, list[str]]:
         digester.dump(value)
     except (pickle.PicklingError, TypeError, ValueError, RecursionError) as error:
         raise SplitError(
-            f"cache= cannot tell when a model, a metric or the data has changed ({error}). "
+            f"cache= cannot tell when a model or the data has changed ({error}). "
             "Create that object inside a function model, or leave cache out."
         ) from error
     return digester.hash.hexdigest(), digester.own_code

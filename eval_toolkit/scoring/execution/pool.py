@@ -1,24 +1,47 @@
 """Running jobs on the active joblib backend, with each root sent to a worker once."""
 
 import functools
+import pickle
 import tempfile
 import uuid
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import joblib
+import numpy as np
 from joblib.parallel import get_active_backend
 
+from eval_toolkit._compat import is_dask, is_local_processes, loky_pickler
 from eval_toolkit._data.root import Root
-from eval_toolkit.errors import ScoringError
+from eval_toolkit.errors import ScoringError, SplitError
 from eval_toolkit.scoring.execution.jobs import Job, Outcome, run_job
+
+_MAPPED_FROM = 1_000_000  # Bytes.
+_Run = Callable[[Iterable[Any]], Iterable[Outcome]]
+
+
+def _dump(root: Root, path: Path, pickler: Any) -> str:
+    """By the pickler that sends the jobs, with large arrays apart, for the workers to share."""
+    arrays = []
+
+    def stays(buffer: pickle.PickleBuffer) -> bool:
+        if buffer.raw().nbytes < _MAPPED_FROM:
+            return True
+        arrays.append(np.frombuffer(buffer.raw(), np.uint8))
+        return False
+
+    joblib.dump((pickler.dumps(root, protocol=5, buffer_callback=stays), arrays), path)
+    return str(path)
 
 
 @functools.lru_cache(maxsize=4)
 def _load(path: str) -> Root:
-    root: Root = joblib.load(path, mmap_mode="c")
+    content, arrays = joblib.load(path, mmap_mode="c")
+    root: Root = pickle.loads(content, buffers=arrays)
     return root
 
 
@@ -26,8 +49,26 @@ def _run_from_files(job: Job, *paths: str) -> Outcome:
     return run_job(job, *map(_load, paths))
 
 
+def _outcome_or_error(func: Callable[..., Outcome], *arguments: Any) -> Outcome | Exception:
+    try:
+        return func(*arguments)
+    except (ScoringError, SplitError) as error:
+        return error
+
+
+def _in_batches(pool: joblib.Parallel, calls: Iterable[Any]) -> Iterator[Outcome]:
+    """For a backend that returns nothing until all is done, and nothing at all if one job fails."""
+    waiting = iter(calls)
+    with pool:
+        while batch := list(islice(waiting, 4 * joblib.effective_n_jobs(pool.n_jobs))):
+            done = pool(joblib.delayed(_outcome_or_error)(func, *args) for func, args, _ in batch)
+            yield from (one for one in done if isinstance(one, Outcome))
+            for error in (one for one in done if isinstance(one, Exception)):
+                raise error
+
+
 def _in_processes(
-    pool: joblib.Parallel, jobs: Iterable[tuple[Job, list[Root]]]
+    run: _Run, jobs: Iterable[tuple[Job, list[Root]]], pickler: Any
 ) -> Iterator[Outcome]:
     """joblib shares numeric arrays by itself, but would pickle text columns for every batch."""
     paths: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
@@ -35,12 +76,12 @@ def _in_processes(
 
         def path_of(root: Root) -> str:
             if root not in paths:
-                (paths[root],) = joblib.dump(root, str(Path(folder, uuid.uuid4().hex)))
+                paths[root] = _dump(root, Path(folder, uuid.uuid4().hex), pickler)
             return paths[root]
 
         call = joblib.delayed(_run_from_files)
         try:
-            yield from pool(call(job, *map(path_of, roots)) for job, roots in jobs)
+            yield from run(call(job, *map(path_of, roots)) for job, roots in jobs)
         except BrokenExecutor as error:
             raise ScoringError(
                 "A worker process died, or could not load its job. If it ran out of memory, lower "
@@ -51,16 +92,17 @@ def _in_processes(
 def run_jobs(jobs: Iterable[tuple[Job, list[Root]]], n_jobs: int | None) -> Iterator[Outcome]:
     """The outcomes, in the order in which they finish. `jobs` is read only a little ahead."""
     backend = get_active_backend()[0]
-    kind = type(backend).__name__
-    if kind == "DaskDistributedBackend" and n_jobs != 1:
+    if is_dask(backend) and n_jobs != 1:
         from eval_toolkit.scoring.execution.cluster import run_on_cluster
 
         return run_on_cluster(backend, jobs)
     if joblib.effective_n_jobs(n_jobs) == 1:
         return (run_job(job, *roots) for job, roots in jobs)
-    return_as = "generator_unordered" if backend.supports_return_generator else "list"
-    pool = joblib.Parallel(n_jobs, return_as=return_as, max_nbytes=None)
-    if kind in ("LokyBackend", "MultiprocessingBackend"):
-        return _in_processes(pool, jobs)
-    outcomes: Iterable[Outcome] = pool(joblib.delayed(run_job)(job, *roots) for job, roots in jobs)
-    return iter(outcomes)
+    streams = backend.supports_return_generator
+    pool = joblib.Parallel(
+        n_jobs, return_as="generator_unordered" if streams else "list", max_nbytes=None
+    )
+    run: _Run = pool if streams else functools.partial(_in_batches, pool)
+    if is_local_processes(backend):
+        return _in_processes(run, jobs, loky_pickler() if streams else pickle)
+    return iter(run(joblib.delayed(run_job)(job, *roots) for job, roots in jobs))

@@ -18,6 +18,10 @@ class Caught(NamedTuple):
     lineno: int
     module: str
 
+    @classmethod
+    def ours(cls, message: str) -> "Caught":
+        return cls(message, EvalToolkitWarning, "", 0, "")
+
 
 @functools.cache
 def _module_of(filename: str) -> str:
@@ -35,8 +39,19 @@ _takeover = ExitStack()
 _collecting: dict[int, list[dict[Caught, None]]] = {}
 
 
-def _take_over() -> None:
-    _takeover.enter_context(warnings.catch_warnings(action="always"))
+def current_filters() -> list[Any]:
+    """The user's filters, as jobs apply them: what is not ignored is collected.
+
+    A model's own workers inherit them, and would otherwise print what the user silenced.
+    """
+    return [("ignore" if how == "ignore" else "always", *rest) for how, *rest in warnings.filters]
+
+
+def _take_over(filters: list[Any]) -> None:
+    _takeover.enter_context(warnings.catch_warnings())
+    warnings.filters[:] = filters  # type: ignore[index]
+    warnings.simplefilter("always", append=True)
+    warnings.simplefilter("always", EvalToolkitWarning)
     original = warnings.showwarning
 
     def show(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
@@ -50,12 +65,12 @@ def _take_over() -> None:
 
 
 @contextmanager
-def capture() -> Iterator[dict[Caught, None]]:
+def capture(filters: list[Any]) -> Iterator[dict[Caught, None]]:
     caught: dict[Caught, None] = {}
     thread = threading.get_ident()
     with _lock:
         if not _collecting:
-            _take_over()
+            _take_over(filters)
         _collecting.setdefault(thread, []).append(caught)
     try:
         yield caught

@@ -1,13 +1,11 @@
 """How many rows each part gets, in all and from each stratum. All arithmetic is exact."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from eval_toolkit._data.columns import Array
-from eval_toolkit.errors import SplitError, warn
-from eval_toolkit.splitters._options import Ratio, shares_of
 
 
 def apportion(n: int, shares: Sequence[Fraction]) -> list[int]:
@@ -17,31 +15,6 @@ def apportion(n: int, shares: Sequence[Fraction]) -> list[int]:
     for i in by_remainder[: n - sum(sizes)]:
         sizes[i] += 1
     return sizes
-
-
-def part_sizes(n: int, ratio: Ratio) -> dict[str, int]:
-    shares = shares_of(ratio)
-    sizes = dict(zip(shares, apportion(n, list(shares.values())), strict=True))
-    for name, size in sizes.items():
-        if not size:
-            raise SplitError(
-                f"ratio={ratio} leaves part {name!r} with none of the {n:,} rows, but every part "
-                "needs at least one. Give it a larger share, or use more rows."
-            )
-    return sizes
-
-
-def warn_if_far(wanted: Mapping[str, int], got: Sequence[int], units: str) -> bool:
-    """Warn, and say so, if a part is off by a twentieth of all rows or a quarter of its own."""
-    total = sum(got)
-    for (name, size), actual in zip(wanted.items(), got, strict=True):
-        if abs(actual - size) > max(1, min(total / 20, size / 4)):
-            warn(
-                f"Whole {units} do not come near the ratio: part {name!r} has {actual / total:.1%} "
-                f"of the rows and not {size / total:.1%}. Report the sizes, or change the ratio."
-            )
-            return True
-    return False
 
 
 def one_each(counts: Array, eligible: Array, size: int, lots: Array) -> Array:

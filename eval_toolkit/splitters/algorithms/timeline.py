@@ -39,7 +39,10 @@ class Timeline:
     def first_time(self, block: int) -> Any:
         return self.times[self.edges[block]]
 
+    def last_time(self, block: int) -> Any:
+        return self.times[self.edges[block + 1] - 1]
+
     def in_block(self, block: int) -> Array:
-        last = self.times[self.edges[block + 1] - 1]
-        inside: Array = (self.row_times >= self.first_time(block)) & (self.row_times <= last)
+        first, last = self.first_time(block), self.last_time(block)
+        inside: Array = (self.row_times >= first) & (self.row_times <= last)
         return inside

@@ -1,0 +1,58 @@
+"""Labels as the arrays that models and metrics take."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._data.columns import Array, Series, encode, plain, refuse_missing, sort_order
+
+
+def _read_one(column: Series) -> Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        labels = column.to_numpy()
+        refuse_missing(column.name, int(np.count_nonzero(labels != labels)))
+        return labels
+    coded = encode(column)
+    return plain(pd.Series(coded.values, dtype=object)).to_numpy()[coded.codes]
+
+
+def as_records(columns: dict[Any, Array]) -> Array:
+    fields = [(str(name), values.dtype) for name, values in columns.items()]
+    return np.asarray(np.rec.fromarrays(list(columns.values()), dtype=fields)).view(fields)
+
+
+def read_labels(labels: Series | pd.DataFrame, structured: bool = False) -> Array:
+    """Labels in the plain dtype that scikit-learn expects, with none missing.
+
+    Several make a matrix. A boolean beside a number is a survival label, and makes records with
+    the event first, as scikit-survival expects.
+    """
+    if isinstance(labels, pd.Series):
+        return _read_one(labels)
+    columns = {name: _read_one(column) for name, column in labels.items()}
+    kinds = sorted(values.dtype.kind for values in columns.values())
+    if not structured and kinds in (["b", "f"], ["b", "i"], ["b", "u"]):
+        columns = dict(sorted(columns.items(), key=lambda item: item[1].dtype.kind))
+        structured = True
+    return as_records(columns) if structured else np.column_stack(list(columns.values()))
+
+
+def has_several(labels: Array) -> bool:
+    return labels.ndim > 1 or labels.dtype.names is not None
+
+
+def distinct(*arrays: Array) -> list[Any]:
+    """The sorted values of all the arrays together."""
+    values = list(set().union(*(pd.unique(array.ravel()).tolist() for array in arrays)))
+    return [values[i] for i in sort_order(values)]
+
+
+def declared_order(column: Series) -> list[Any] | None:
+    """The classes of an ordered categorical, in its order."""
+    ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
+    return column.cat.categories.tolist() if ordered else None
+
+
+def class_name(label: Any) -> str:
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)

@@ -1,0 +1,198 @@
+"""Times, label ends and durations as numbers on one axis."""
+
+import math
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+from pandas.tseries.offsets import BaseOffset
+
+from eval_toolkit._base.arguments import is_number
+from eval_toolkit._data import spacing
+from eval_toolkit._data.columns import Array, Series, ticks
+from eval_toolkit._data.durations import Duration, read_duration
+from eval_toolkit._data.times import read_times, zone_of
+from eval_toolkit.errors import SplitError, show, show_some
+
+NUMBERS, ELAPSED = "numbers", "elapsed times"
+NAIVE, ZONED = "dates without a time zone", "dates with a time zone"
+_OUT_OF_RANGE = (OverflowError, pd.errors.OutOfBoundsDatetime, pd.errors.OutOfBoundsTimedelta)
+
+
+@attrs.frozen(eq=False)
+class Clock:
+    """What the numbers on the axis mean: `unit`s since 1970 in UTC, for dates."""
+
+    kind: str
+    unit: Any = "us"
+    zone: Any = None
+
+    def wall(self, times: Array) -> pd.DatetimeIndex:
+        """The dates that a clock on the wall shows at these times."""
+        dates = pd.DatetimeIndex(times.astype(f"datetime64[{self.unit}]"))
+        if self.zone is None:
+            return dates
+        return dates.tz_localize("UTC").tz_convert(self.zone).tz_localize(None)
+
+    def from_wall(self, dates: pd.DatetimeIndex, latest: bool = False) -> Array:
+        """The inverse of `wall`. `latest` settles an hour that the clocks repeat."""
+        if self.zone is not None:
+            first_pass = np.full(len(dates), not latest)
+            dates = dates.tz_localize(self.zone, ambiguous=first_pass, nonexistent="shift_forward")
+        return ticks(pd.Series(dates), self.unit)
+
+    def shift(self, times: Any, length: Any, steps: int = 1, latest: bool | None = None) -> Any:
+        """`times` plus `steps` times `length`. In doubt, it moves the longer way."""
+        if not isinstance(length, BaseOffset):
+            return times + steps * length
+        if not steps:
+            return times
+        codes, distinct = pd.factorize(np.atleast_1d(times))
+        with warnings.catch_warnings(action="ignore", category=pd.errors.PerformanceWarning):
+            moved = pd.DatetimeIndex(self.wall(distinct) + steps * length)
+        shifted = self.from_wall(moved, steps > 0 if latest is None else latest)[codes]
+        return shifted if np.ndim(times) else shifted[0]
+
+    def value(self, time: Any) -> Any:
+        """A time as the user would write it."""
+        if self.kind == NUMBERS:
+            return np.asarray(time).item()
+        if self.kind == ELAPSED:
+            return pd.Timedelta(int(time), self.unit)
+        stamp = pd.Timestamp(np.datetime64(int(time), self.unit))
+        return stamp if self.kind == NAIVE else stamp.tz_localize("UTC").tz_convert(self.zone)
+
+
+@attrs.frozen(eq=False)
+class Spans:
+    """Each row's label covers the closed interval from `start` to `end`.
+
+    `lengths` holds the other durations, in the same units or as calendar steps. With fractional
+    times, `end` includes `slack`, a few rounding errors, so that 0.7 + 0.1 still reaches 0.8.
+    """
+
+    start: Array
+    end: Array
+    lengths: dict[str, Any]
+    slack: float
+    clock: Clock
+
+    def shift(self, time: Any, duration: str, steps: int = 1) -> Any:
+        return self.clock.shift(time, self.lengths[duration], steps)
+
+
+def kind_of(times: Series) -> str:
+    if isinstance(times.dtype, pd.DatetimeTZDtype):
+        return ZONED
+    return {"M": NAIVE, "m": ELAPSED}.get(times.dtype.kind, NUMBERS)
+
+
+def _check_suits(name: str, length: Any, times: Series, zone: Any) -> None:
+    kind = kind_of(times)
+    if not length or (kind == NUMBERS) == is_number(length):
+        if not (kind == ELAPSED and isinstance(length, BaseOffset)):
+            return
+        remedy = "Pass elapsed time, such as '7D'"
+    elif kind == NUMBERS:
+        remedy = "Pass a number in its units or, if they are dates, convert it with pd.to_datetime"
+    else:
+        dates = Clock(kind, "us", zone).wall(np.unique(ticks(times, "us")))
+        remedy = f"Give it the labels' own unit, such as '{spacing.likely_spelling(length, dates)}'"
+    raise SplitError(
+        f"{name}={length} does not suit column {times.name!r}, which holds {kind}. {remedy}."
+    )
+
+
+def _as_numbers(columns: list[Series], lengths: list[Any]) -> tuple[list[Array], list[Any]]:
+    arrays, sizes = [column.to_numpy() for column in columns], [size or 0 for size in lengths]
+    whole = all(isinstance(size, int) for size in sizes) and all(
+        (a.dtype.kind != "f" or (a % 1 == 0).all()) and -(2**63) < a.min() <= a.max() < 2**63
+        for a in arrays
+    )
+    return [a.astype(np.int64 if whole else float, copy=False) for a in arrays], sizes
+
+
+def _unit_for(columns: list[Series], lengths: list[Any]) -> str:
+    """Microseconds reach far beyond any date, so nanoseconds are used only where they count."""
+    fine = any(c.dt.unit == "ns" and (ticks(c, "ns") % 1000).any() for c in columns)
+    return "ns" if fine or any(getattr(d, "nanoseconds", 0) for d in lengths) else "us"
+
+
+def _as_ticks(length: Any, unit: Any) -> Any:
+    if isinstance(length, BaseOffset):
+        return length
+    return int(pd.Timedelta(length).as_unit(unit).to_timedelta64().astype(np.int64))
+
+
+def _doubt(name: str, given: Any, spans: Spans, column: Hashable) -> None:
+    """Warn if a duration that keeps parts apart was probably meant otherwise."""
+    size, said = spans.lengths[name], f"{name}={show(given)}"
+    if not size:
+        return
+    if not isinstance(size, BaseOffset):
+        spacing.warn_if_negligible(said, size, spans.start, column)
+    length = read_duration(name, given)
+    if spans.clock.kind == NUMBERS:
+        spacing.warn_if_numbers_are_dates(said, spans.start, column)
+    elif spans.clock.kind != ELAPSED and (size is length or length >= pd.Timedelta(days=1)):
+        dates = spans.clock.wall(np.sort(pd.unique(spans.start)))
+        spacing.warn_if_misread(said, length, dates, column, name == "horizon")
+
+
+def _on_one_axis(columns: list[Series], lengths: dict[str, Any], zone: Any) -> Spans:
+    clock, given = Clock(kind_of(columns[0])), list(lengths.values())
+    if clock.kind == NUMBERS:
+        arrays, sizes = _as_numbers(columns, given)
+    else:
+        clock = Clock(clock.kind, _unit_for(columns, given), zone)
+        arrays = [ticks(column, clock.unit) for column in columns]
+        sizes = [_as_ticks(length, clock.unit) for length in given]
+    start, end = arrays[0], arrays[-1]
+    reach = max(-start.min().item(), end.max().item(), 0) + sum(filter(is_number, sizes))
+    slack = 4 * math.ulp(reach) if start.dtype.kind == "f" else 0
+    if not slack and reach >= 2**63:
+        raise OverflowError
+    end = clock.shift(end, sizes[0])
+    end = end + slack if slack else end
+    return Spans(start, end, dict(zip(lengths, sizes, strict=True)), slack, clock)
+
+
+def read_spans(
+    column: Callable[[Hashable], Series],
+    time_col: Hashable,
+    horizon: Duration | None,
+    label_end_col: Hashable,
+    **durations: Duration,
+) -> Spans:
+    raw = [column(time_col), *([] if label_end_col is None else [column(label_end_col)])]
+    columns = list(map(read_times, raw))
+    if kind_of(columns[0]) != kind_of(columns[-1]):
+        raise SplitError(
+            f"Column {time_col!r} holds {kind_of(columns[0])}, but {label_end_col!r} holds "
+            f"{kind_of(columns[-1])}. Convert one to match the other."
+        )
+    zone = zone_of(raw[0]) if kind_of(columns[0]) == ZONED else None
+    given = {"horizon": 0 if horizon is None else horizon, **durations}
+    lengths = {name: read_duration(name, value) for name, value in given.items()}
+    for name, length in lengths.items():
+        _check_suits(name, length, columns[0], zone)
+    try:
+        spans = _on_one_axis(columns, lengths, zone)
+    except _OUT_OF_RANGE as error:
+        raise SplitError(
+            f"Column {time_col!r} with the labels' ends and the durations passes the limit of "
+            "64-bit times (the year 2262 in nanoseconds). Shorten them, or round the times to "
+            "microseconds."
+        ) from error
+    if label_end_col is not None and (backwards := spans.end < spans.start).any():
+        raise SplitError(
+            f"{backwards.sum():,} label(s) end before they start: {label_end_col!r} is earlier "
+            f"than {time_col!r} at index {show_some(columns[0].index[backwards])}. Correct them."
+        )
+    for name in ("horizon", "gap", "embargo"):
+        if name in given:
+            _doubt(name, given[name], spans, time_col)
+    return spans

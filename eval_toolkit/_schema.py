@@ -1,0 +1,47 @@
+"""The names of the columns of every table. Score and prediction tables are stored formats."""
+
+from collections.abc import Hashable
+
+KINDS = ("rows", "sources", "time", "crossed", "unknown")
+
+# A score table is the tags, any subgroups, these, and then the design.
+SCORES = ("model", "part", "metric", "value", "n_train", "n_scored", "fit_seconds", "note")
+DESIGN_KIND, DESIGN_DETAIL, DESIGN_SOURCE = "design_kind", "design_detail", "design_source"
+
+# A prediction table is the tags, these, the labels and responses, kept columns, and the design.
+PREDICTION_KEYS = ("model", "part", "n_train", "row")
+Y_TRUE, Y_PRED, DECISION = "y_true", "y_pred", "decision"
+PREFIXES = {"predict_proba": "proba_", "decision_function": "decision_"}
+
+WEIGHTS = "sample_weight"  # The argument of `fit` that `weight_col` fills.
+
+FINDINGS = ("check", "severity", "n_rows", "message")
+PATHS = ("fold", "row", "path")
+
+INTERVAL = ("estimate", "low", "high")
+NEW_SOURCE = ("prediction_low", "prediction_high")
+UNDEFINED = "n_undefined"
+CV_INTERVAL = (*INTERVAL, "n")
+SOURCE_INTERVAL = (*INTERVAL, *NEW_SOURCE, "n")
+SUMMARY = (*INTERVAL, "n", "method", "claim")
+VARIANCES = ("between_folds", "within_fold")
+DIFFERENCE = ("difference", "low", "high", "statistic", "p_value")
+POSTERIOR = ("prob_greater", "prob_equivalent", "prob_less")
+RANKING = ("estimate", "rank", "difference", "p_adjusted", "could_be_best")
+METRIC_INTERVAL = (*INTERVAL, "se", "n", "method")
+N_POSITIVE = "n_positive"
+POOLED = (*INTERVAL, *NEW_SOURCE, "tau", "i2", "n")
+PART_DIFFERENCES = ("column", "effect", "p_value", "p_adjusted")
+RATIOS = ("ratio", "estimate", "bias", "spread", "expected_error", "recommended", "as_good")
+
+
+# Whatever else a table of results holds says which model, metric or group a row is of.
+MEASURED = frozenset(
+    (*SUMMARY, *POOLED, *METRIC_INTERVAL, *DIFFERENCE, *POSTERIOR, *RANKING, N_POSITIVE, UNDEFINED)
+)
+
+
+def is_prediction_column(name: Hashable, several_labels: bool = False) -> bool:
+    fixed = (*PREDICTION_KEYS, Y_TRUE, Y_PRED, DECISION, "note")
+    starts = (*PREFIXES.values(), *((f"{Y_TRUE}_", f"{Y_PRED}_") if several_labels else ()))
+    return name in fixed or str(name).startswith(starts)

@@ -1,0 +1,145 @@
+"""How a held-out part is kept from `train`."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._base.arguments import as_names, check_choice, check_whole
+from eval_toolkit._base.values import native
+from eval_toolkit._data.columns import encode, encode_together, sort_order
+from eval_toolkit._data.identity import rows_digest, values_digest
+from eval_toolkit._data.times import read_times
+from eval_toolkit._data.units import Unit
+from eval_toolkit._schema import KINDS
+from eval_toolkit.errors import show_some, warn
+from eval_toolkit.slices import EvalSlice, peek, root_of
+
+
+def _as_columns(names: Hashable | Iterable[Hashable]) -> tuple[Hashable, ...]:
+    return tuple(as_names(names))
+
+
+def _as_notes(notes: str | Iterable[str]) -> tuple[str, ...]:
+    return tuple(map(str, as_names(notes)))
+
+
+def _check_units(n_units: int | None) -> int | None:
+    return None if n_units is None else check_whole("n_units", n_units, 1)
+
+
+@attrs.frozen
+class Design:
+    """How one part of a fold is kept from `train`. The statistics choose their method by it.
+
+    Args:
+        kind: `"rows"` if a score on the part speaks of new rows like these, `"sources"` of a new
+            source, `"time"` of another period, `"crossed"` of two of those at once, or `"unknown"`.
+        columns: The columns of sources or times. For `"crossed"`, one for each way; those with
+            dates count as time, and the others as sources.
+        n_units: How many sources were split. By default, those in the fold.
+        notes: Short phrases for `describe_protocol`.
+
+    Raises:
+        SplitError: If `kind` is none of those.
+
+    Examples:
+        >>> from eval_toolkit import SourceDisjointKFoldSplitter
+        >>> data = EvalSlice.from_arrays([[0]] * 4, site=list("abcc"))
+        >>> next(SourceDisjointKFoldSplitter("site", k=None).iter_folds(data)).design["test"]
+        Design(kind='sources', columns=('site',), n_units=3, notes=())
+    """
+
+    kind: str
+    columns: tuple[Hashable, ...] = attrs.field(default=(), converter=_as_columns, kw_only=True)
+    n_units: int | None = attrs.field(default=None, converter=_check_units, kw_only=True)
+    notes: tuple[str, ...] = attrs.field(default=(), converter=_as_notes, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        check_choice("kind", self.kind, KINDS)
+
+
+@attrs.frozen
+class Holdout:
+    """A design, with what the part stood for when it was made. That outlasts subsampling."""
+
+    design: Design
+    units: tuple[Unit, ...] = ()
+    within: str | None = None
+
+    def noting(self, *notes: str) -> "Holdout":
+        return attrs.evolve(self, design=attrs.evolve(self.design, notes=self.design.notes + notes))
+
+    def before_narrowing(self, part: EvalSlice) -> "Holdout":
+        """For pieces of `part`, which are no more evidence than the whole."""
+        whole = Unit("rows", rows_digest(root_of(part), part.rows), len(part))
+        return attrs.evolve(self, units=self.units or (whole,))
+
+
+UNKNOWN = Holdout(Design("unknown"))
+
+
+def held_sources(design: Design, names: list[Any], total: int) -> Unit:
+    """The unit of some sources, whose `names` are sorted."""
+    return Unit(
+        "sources", values_digest(names), len(names), design.n_units or total, design.columns
+    )
+
+
+def _read_sources(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> Unit:
+    part = parts[name]
+    if not design.columns:
+        digest = rows_digest(root_of(part), part.rows)
+        return Unit("sources", digest, total=design.n_units or 0)
+    ordered = [part, *(other for key, other in parts.items() if key != name)]
+    columns = [pd.concat([peek(one, column) for one in ordered]) for column in design.columns]
+    sources = encode_together([encode(column, warn_alike=False) for column in columns])
+    cuts = np.cumsum([len(one) for one in ordered])[:-1]
+    own, *others = np.split(sources.codes, cuts)
+    held = np.flatnonzero(np.bincount(own))
+    codes_of = dict(zip((key for key in parts if key != name), others, strict=True))
+    if len(shared := held[np.isin(held, codes_of.get("train", ()))]):
+        warn(
+            f"Part {name!r} is declared to hold out sources of {show_some(design.columns)}, but "
+            f"shares {show_some(sources.values[i] for i in shared)} with train. Correct either."
+        )
+    names = [sources.values[i] for i in held]
+    return held_sources(design, [names[i] for i in sort_order(names)], len(sources.values))
+
+
+def _read_period(design: Design, part: EvalSlice) -> Unit:
+    times = read_times(peek(part, design.columns[0])) if design.columns else part.rows
+    return Unit.period(native(times.min()), native(times.max()), design.columns)
+
+
+def declare(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> Holdout:
+    """Read from the data which sources or period the part stands for."""
+
+    def unit(one: Design) -> Unit:
+        if one.kind == "time":
+            return _read_period(one, parts[name])
+        return _read_sources(one, name, parts)
+
+    if design.kind in ("rows", "unknown") or not len(parts[name]):
+        return Holdout(design)
+    if design.kind != "crossed":
+        return Holdout(design, (unit(design),))
+    dated = [peek(parts[name], column).dtype.kind in "mM" for column in design.columns]
+    ways = zip(design.columns, dated, strict=True)
+    return Holdout(
+        design, tuple(unit(Design("time" if d else "sources", columns=[c])) for c, d in ways)
+    )
+
+
+def cross(first: Holdout, second: Holdout) -> Holdout:
+    """The design of a part that both designs keep from train."""
+    a, b = first.design, second.design
+    kinds = [design.kind for design in (a, b) if design.kind != "rows"] or ["rows"]
+    kind = "unknown" if "unknown" in kinds else kinds[0] if len(kinds) == 1 else "crossed"
+    design = Design(
+        kind, columns=a.columns + b.columns, n_units=a.n_units or b.n_units, notes=a.notes + b.notes
+    )
+    units = (unit for unit in first.units + second.units if unit.kind != "rows")
+    return Holdout(design, () if kind == "unknown" else tuple(units))

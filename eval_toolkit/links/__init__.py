@@ -1,0 +1,1 @@
+"""Links say which rows must not face each other across a split. One kind a file."""

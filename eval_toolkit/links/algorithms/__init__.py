@@ -1,0 +1,1 @@
+"""Finding close pairs, as functions on arrays."""

@@ -1,0 +1,100 @@
+"""Finding close points in a few dimensions, with k-d trees."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.spatial import cKDTree
+
+from eval_toolkit._base.progress import progress_bar
+from eval_toolkit._data.columns import Array, combine
+from eval_toolkit.links.algorithms.goals import Groups, batches, ranges
+
+EARTH_KM = 6371.0088
+
+
+def on_sphere(latitude: Array, longitude: Array) -> Array:
+    north, east = np.radians(latitude), np.radians(longitude % 360)
+    ring = np.cos(north)
+    return np.column_stack([ring * np.cos(east), ring * np.sin(east), np.sin(north)])
+
+
+def chord(km: float) -> float:
+    """The straight distance between unit vectors that lie `km` apart on the globe."""
+    return 2 * math.sin(min(km / EARTH_KM, math.pi) / 2) + 1e-14
+
+
+def distinct_rows(points: Array) -> tuple[Array, Array]:
+    """The distinct points, and each row's number among them. Trees crawl on identical ones."""
+    if points.shape[1] > 12:
+        codes = pd.factorize(np.array([row.tobytes() for row in points], dtype=object))[0]
+    else:
+        codes = combine([pd.factorize(column)[0] for column in points.T])
+    example = np.empty(codes.max() + 1, dtype=np.intp)
+    example[codes] = np.arange(len(codes))
+    return points[example], codes
+
+
+def _tree(points: Array) -> cKDTree:
+    return cKDTree(points, balanced_tree=False)
+
+
+def _has_neighbour(tree: cKDTree, points: Array, radius: float) -> Array:
+    # The bound is exclusive, and is squared.
+    found: Array = tree.query(points, distance_upper_bound=radius + 1e-150)[0] < np.inf
+    return found
+
+
+def within(a: Array, b: Array, radius: float) -> Array:
+    """Which points of `a` have one of `b` within the radius."""
+    inside = np.ones(len(a), dtype=bool)
+    for own, other in zip(a.T, b.T, strict=True):
+        inside &= (own >= other.min() - radius) & (own <= other.max() + radius)
+    tree, rows = _tree(distinct_rows(b)[0]), np.flatnonzero(inside)
+    with progress_bar(len(rows), "rows") as tick:
+        for batch in np.array_split(rows, len(rows) // 100_000 + 1):
+            inside[batch] = _has_neighbour(tree, a[batch], radius)
+            tick(len(batch))
+    return inside
+
+
+def close_pairs(a: Array, b: Array, radius: float) -> Iterator[tuple[Array, Array]]:
+    """The pairs within the radius, a few million at a time."""
+    tree = _tree(b)
+    with progress_bar(len(a), "rows") as tick:
+        for batch in batches(tree.query_ball_point(a, radius, return_length=True), 2_000_000):
+            found = _tree(a[batch]).sparse_distance_matrix(tree, radius, output_type="ndarray")
+            yield found["i"] + batch.start, found["j"]
+            tick(batch.stop - batch.start)
+
+
+def fits_a_grid(points: Array, radius: float) -> bool:
+    return points.shape[1] <= 3 and bool(np.abs(points).max() < 1e12 * radius)
+
+
+def groups_on_grid(points: Array, radius: float) -> Array:
+    """Connected groups of distinct points, in time that does not grow with their density.
+
+    Cells are so small that all their points link. Two cells join if any pair across them does.
+    """
+    corners, cell_of = distinct_rows(np.floor(points / (radius / math.sqrt(points.shape[1]))) + 0.0)
+    order, sizes = np.argsort(cell_of), np.bincount(cell_of)
+    starts = sizes.cumsum() - sizes
+    a, b = _tree(corners).query_pairs(2, p=np.inf, output_type="ndarray").T
+    cells, leaders = Groups(len(sizes)), points[order[starts]]
+    close = sum((axis[a] - axis[b]) ** 2 for axis in leaders.T) <= radius**2
+    cells.record(a[close], b[close])
+    open_pairs = cells.wants(a, b) & (sizes[a] + sizes[b] > 2)
+    a, b = a[open_pairs], b[open_pairs]
+    a, b = np.where(sizes[a] < sizes[b], [a, b], [b, a])
+    # One more axis sets the cells far apart, so that a query sees only the cell that it names.
+    tree = _tree(np.column_stack([points, cell_of * 2 * radius]))
+    for batch in batches(sizes[a], 1_000_000, most=1_000_000):
+        wanted = cells.wants(a[batch], b[batch])
+        own, other = a[batch][wanted], b[batch][wanted]
+        rows, other = order[ranges(starts[own], sizes[own])], other.repeat(sizes[own])
+        close = _has_neighbour(tree, np.column_stack([points[rows], other * 2 * radius]), radius)
+        cells.record(cell_of[rows[close]], other[close])
+    found: Array = cells.labels[cell_of]
+    return found

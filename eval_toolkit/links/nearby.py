@@ -1,0 +1,130 @@
+"""Rows that lie close together, on a map or as vectors."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from eval_toolkit._base.arguments import check_choice
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.fingerprint import sparse_row_codes
+from eval_toolkit.errors import SplitError, warn
+from eval_toolkit.links._coordinates import check_length, check_optional_columns, read_points
+from eval_toolkit.links.algorithms import points, vectors
+from eval_toolkit.links.algorithms.goals import Groups
+from eval_toolkit.links.base import Link
+from eval_toolkit.slices import EvalSlice
+
+_TREE_DIMENSIONS = 12  # Beyond these, a tree is slower than comparing all pairs.
+_SLACK = 1 + 1e-9  # So that 0.4 and 0.3 lie within 0.1.
+
+
+def _distinct(rows: Any) -> tuple[Any, Array]:
+    if not sparse.issparse(rows):
+        return points.distinct_rows(rows)
+    codes = sparse_row_codes(rows)
+    return rows[np.unique(codes, return_index=True)[1]], codes
+
+
+@attrs.frozen
+class Nearby(Link):
+    """Rows that lie within a distance of each other, the boundary included.
+
+    Args:
+        cols: Numeric columns, one column of vectors, or `None` for the features.
+        radius: The distance. It is no similarity: for a cosine similarity of 0.95, pass 0.05.
+        metric: `"euclidean"`, `"cosine"`, `"jaccard"` for 0/1 vectors such as molecular
+            fingerprints, or `"km"` on the globe, with `cols` as latitude and longitude.
+        max_work: In more than 12 dimensions all pairs are compared. This is the most pairs ×
+            dimensions to accept; the default takes a few minutes.
+
+    Raises:
+        SplitError: For missing values, a latitude beyond ±90°, a zero vector under `cosine`, or
+            more work than `max_work`.
+
+    Examples:
+        >>> from eval_toolkit import link_sources
+        >>> data = EvalSlice.from_arrays([[0, 179.99], [0, -179.99], [0, 0], [5, 0]])
+        >>> link_sources(data, Nearby(None, 5, metric="km")).tolist()
+        [0, 0, 1, 2]
+    """
+
+    cols: tuple[Any, ...] | None = attrs.field(converter=check_optional_columns)
+    radius: float
+    metric: str = attrs.field(default="euclidean", kw_only=True)
+    max_work: float = attrs.field(default=1e13, kw_only=True, repr=False)
+
+    def __attrs_post_init__(self) -> None:
+        check_choice("metric", self.metric, ("euclidean", "cosine", "jaccard", "km"))
+        check_length("radius", self.radius, zero=True)
+        if self.metric in ("cosine", "jaccard") and self.radius > 0.5:
+            warn(
+                f"radius={self.radius} is a {self.metric} distance, and links nearly unrelated "
+                f"rows. If you meant a similarity, pass radius={max(0, 1 - self.radius):.4g}."
+            )
+
+    def _read(self, data: EvalSlice) -> Any:
+        """Rows between which `_reach` is a Euclidean distance, or else a Jaccard one."""
+        rows = read_points(data, self.cols, self.metric)
+        if self.metric == "km":
+            return points.on_sphere(*rows.T)
+        if self.metric == "jaccard":
+            return (rows != 0).astype(float)
+        if self.metric == "euclidean":
+            return rows
+        norms = np.sqrt(vectors.squared_norms(rows))
+        if zeros := np.count_nonzero(norms == 0):
+            raise SplitError(
+                f"{zeros:,} row(s) are zero vectors, which have no cosine distance. Drop them."
+            )
+        return sparse.diags(1 / norms) @ rows if sparse.issparse(rows) else rows / norms[:, None]
+
+    @property
+    def _reach(self) -> float:
+        if self.metric == "cosine":
+            return math.sqrt(2 * self.radius + 1e-14) * _SLACK
+        if self.metric == "jaccard":
+            return min(self.radius, 1) + 1e-9
+        return (points.chord(self.radius) if self.metric == "km" else self.radius) * _SLACK
+
+    def _suits_a_tree(self, rows: Any) -> bool:
+        few = not sparse.issparse(rows) and rows.shape[1] <= _TREE_DIMENSIONS
+        return few and self.metric != "jaccard"
+
+    def _close(self, a: Any, b: Any) -> Iterator[tuple[Array, Array]]:
+        if self._suits_a_tree(a):
+            return points.close_pairs(a, b, self._reach)
+        if (work := vectors.work(a, b)) > self.max_work:
+            raise SplitError(
+                f"Comparing {a.shape[0]:,} vectors with {b.shape[0]:,} is {work:.2g} pairs × "
+                f"dimensions, above the limit of {self.max_work:.2g}. Use fewer rows or "
+                "dimensions, or raise max_work."
+            )
+        search = vectors.close_sets if self.metric == "jaccard" else vectors.close_vectors
+        return search(a, b, self._reach)
+
+    def pairs(self, a: EvalSlice, b: EvalSlice) -> tuple[Array, Array]:
+        i, j = np.hstack(list(self._close(self._read(a), self._read(b))))
+        return i, j
+
+    def linked(self, a: EvalSlice, b: EvalSlice) -> Array:
+        own, others = self._read(a), self._read(b)
+        if self._suits_a_tree(own):
+            return points.within(own, others, self._reach)
+        own, codes = _distinct(own)
+        found = np.zeros(own.shape[0], dtype=bool)
+        for i, _ in self._close(own, _distinct(others)[0]):
+            found[i] = True
+        return found[codes]
+
+    def groups(self, data: EvalSlice) -> Array:
+        rows, codes = _distinct(self._read(data))
+        if self._suits_a_tree(rows) and points.fits_a_grid(rows, self._reach):
+            return points.groups_on_grid(rows, self._reach)[codes]
+        groups = Groups(rows.shape[0])
+        for i, j in self._close(rows, rows):
+            groups.record(i, j)
+        return groups.labels[codes]

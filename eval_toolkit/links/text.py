@@ -1,0 +1,110 @@
+"""Rows with nearly the same text."""
+
+import unicodedata
+from collections.abc import Hashable, Iterable
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._base.arguments import as_names, check_whole, is_number
+from eval_toolkit._data.columns import Array, Series
+from eval_toolkit.errors import SplitError, show
+from eval_toolkit.links.algorithms.goals import AllPairs, Groups, Reach, expand
+from eval_toolkit.links.algorithms.grams import GramSets
+from eval_toolkit.links.algorithms.jaccard import search, search_exactly
+from eval_toolkit.links.base import Link
+from eval_toolkit.slices import EvalSlice, peek
+
+MAX_CHARACTERS = 1_000_000_000  # Their n-grams take 8 GB.
+
+
+def _normalize(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _check_ignored(texts: str | Iterable[str]) -> tuple[str, ...]:
+    if not all(isinstance(text, str) for text in as_names(texts)):
+        raise SplitError(f"ignore={show(texts)} must hold texts, such as ['Untitled'].")
+    return tuple(as_names(texts))
+
+
+@attrs.frozen
+class SimilarText(Link):
+    """Rows whose texts share most of their character n-grams.
+
+    Case, white space and Unicode form do not count. Equal texts link whatever their length, and
+    missing ones link nothing. Every link is verified exactly. Above 5,000 distinct texts, a pair
+    just at the threshold is overlooked with a chance of at most 0.1%, and a closer one far less.
+
+    Args:
+        col: The column of texts.
+        threshold: The least Jaccard similarity of two texts' sets of n-grams.
+        ngram: The characters in an n-gram. For Chinese or Japanese, try 2 or 3.
+        ignore: Texts that link nothing, such as `"Untitled"`.
+
+    Raises:
+        SplitError: If the column holds something else than text, or too much of it.
+
+    Examples:
+        >>> from eval_toolkit import link_sources
+        >>> titles = ["View of the harbour at dawn", "view of the  harbour at dawn.", "Cows", None]
+        >>> link_sources(pd.DataFrame({"title": titles}), SimilarText("title")).tolist()
+        [0, 0, 1, 2]
+    """
+
+    col: Hashable
+    threshold: float = 0.8
+    ngram: int = attrs.field(default=5, kw_only=True)
+    ignore: tuple[str, ...] = attrs.field(default=(), converter=_check_ignored, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        check_whole("ngram", self.ngram, 1)
+        if not is_number(self.threshold) or not 0 < self.threshold <= 1:
+            raise SplitError(
+                f"threshold={show(self.threshold)} must be a similarity above 0 and at most 1, "
+                "such as 0.8."
+            )
+
+    def _read(self, *slices: EvalSlice) -> tuple[GramSets, Array]:
+        """The distinct texts in sorted order, and each row's number among them, or -1."""
+        column = pd.concat([peek(one, self.col).astype(object) for one in slices])
+        given = column.where(column.notna(), None).tolist()
+        if odd := [value for value in given if not isinstance(value, str | None)]:
+            raise SplitError(
+                f"Column {self.col!r} must hold text, but {len(odd):,} value(s) are not, such as "
+                f"{show(odd[0])}. Convert them with .astype('string')."
+            )
+        plain = {text: _normalize(text) for text in set(given) - {None}}
+        texts = sorted(set(plain.values()) - set(map(_normalize, self.ignore)))
+        if (characters := sum(max(len(text), self.ngram) for text in texts)) > MAX_CHARACTERS:
+            raise SplitError(
+                f"Column {self.col!r} has {characters:,} characters, above the limit of "
+                f"{MAX_CHARACTERS:,}. Compare the start of each text, as with .str[:1000]."
+            )
+        number: dict[str | None, int] = {text: i for i, text in enumerate(texts)}
+        codes = np.array([number.get(plain.get(text), -1) for text in given], dtype=np.intp)
+        return GramSets.of(texts or [""], self.ngram), codes
+
+    def pairs(self, a: EvalSlice, b: EvalSlice) -> tuple[Array, Array]:
+        sets, codes = self._read(a, b)
+        goal = AllPairs(len(sets.sizes))
+        search_exactly(sets, np.arange(len(sets.sizes)), self.threshold, goal)
+        return expand(codes[: len(a)], codes[len(a) :], *np.hstack(goal.found))
+
+    def linked(self, a: EvalSlice, b: EvalSlice) -> Array:
+        sets, codes = self._read(a, b)
+        own, others, each = codes[: len(a)], codes[len(a) :], np.arange(len(sets.sizes))
+        goal = Reach(np.isin(each, own), np.isin(each, others))
+        search(sets, self.threshold, goal)
+        found: Array = (own >= 0) & ~goal.waiting[own]
+        return found
+
+    def groups(self, data: EvalSlice) -> Array:
+        sets, codes = self._read(data)
+        goal = Groups(len(sets.sizes))
+        search(sets, self.threshold, goal)
+        return np.where(codes >= 0, goal.labels[codes], len(sets.sizes) + np.arange(len(codes)))
+
+    def examples(self, data: EvalSlice) -> Series:
+        return peek(data, self.col)

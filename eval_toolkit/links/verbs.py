@@ -1,0 +1,124 @@
+"""What to do with links: keep linked rows together, or drop those that would leak."""
+
+from collections.abc import Iterable, Sized
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._base.progress import progress_bar
+from eval_toolkit._data.columns import Array, Series, factorize
+from eval_toolkit.design import Design, Holdout
+from eval_toolkit.errors import warn
+from eval_toolkit.folds import Fold, check_parts, each_fold, holdouts_of, part_of, show_tags
+from eval_toolkit.links.algorithms.goals import Groups
+from eval_toolkit.links.base import Link, check_links
+from eval_toolkit.slices import EvalSlice, root_of
+
+
+def _numbered(labels: Array, index: "pd.Index[Any]") -> Array:
+    """Groups in the order of their first index label, so that shuffling a frame keeps them."""
+    if index.is_monotonic_increasing:
+        return pd.factorize(labels)[0]
+    keys = pd.Series(index.to_flat_index())
+    ranks = keys if keys.dtype.kind in "iufmM" else factorize(keys).sorted().codes
+    order, numbers = np.argsort(np.asarray(ranks), kind="stable"), np.empty(len(labels), np.intp)
+    numbers[order] = pd.factorize(labels[order])[0]
+    return numbers
+
+
+def link_sources(data: Any, *links: Link) -> Series:
+    """Number the groups of rows that chains of links connect.
+
+    Put the result in the frame, and it is a `source_col` for any splitter. Who is grouped with
+    whom does not depend on the order of the rows. It warns when one group swallows most of them.
+
+    Args:
+        data: A slice or a frame.
+        *links: One or more links. A chain may use any of them.
+
+    Returns:
+        An integer Series named `source`, on the index of `data`.
+
+    Raises:
+        SplitError: If a link cannot read its columns.
+
+    Examples:
+        >>> from eval_toolkit import Nearby
+        >>> link_sources(pd.DataFrame({"x": [0, 1, 2, 9, 20, 30]}), Nearby("x", 1)).tolist()
+        [0, 0, 0, 1, 2, 3]
+    """
+    data = data if isinstance(data, EvalSlice) else EvalSlice(data)
+    index, listed = root_of(data).frame.index.take(data.rows), check_links(links)
+    if not len(data):
+        return pd.Series([], index, dtype=np.int64, name="source")
+    labels, *more = (link.groups(data) for link in listed)
+    if more:
+        groups = Groups(len(data))
+        groups.record_codes(labels, *more)
+        labels = groups.labels
+    largest = np.bincount(labels).max()
+    if len(data) >= 10 and 2 * largest > len(data):
+        warn(
+            f"One group holds {largest:,} of the {len(data):,} rows, since links chain, so it "
+            "leaves little to split. Tighten the links, or split first and use purge_linked."
+        )
+    return pd.Series(_numbered(labels, index), index, dtype=np.int64, name="source")
+
+
+def _after_purge(held: Holdout, links: list[Link]) -> Holdout:
+    if held.design.kind == "rows":  # What is left to train on is no random sample any more.
+        held = attrs.evolve(held, design=Design("unknown", notes=held.design.notes))
+    return held.noting(*(f"dropping training rows linked by {link!r}" for link in links))
+
+
+def _purge(fold: Fold, links: list[Link]) -> Fold:
+    train = part_of(fold, "train")
+    for link in links:
+        for name, part in fold.items():
+            if name != "train" and len(part) and len(train):
+                train = train.where(~link.linked(train, part))
+    designs = {name: _after_purge(held, links) for name, held in holdouts_of(fold).items()}
+    purged = Fold({**fold, "train": train}, fold.tags, designs)
+    check_parts(purged, "If purging took them all, tighten the links, or split by link_sources.")
+    return purged
+
+
+def purge_linked(folds: Iterable[Fold], *links: Link) -> list[Fold]:
+    """Drop the training rows that are linked directly to a row of another part.
+
+    This is a spatial buffer, or decontamination against a fixed test set. It warns when it drops
+    more than half of a `train` part.
+
+    Args:
+        folds: Folds from anywhere. Their parts may come from different frames.
+        *links: One or more links.
+
+    Returns:
+        The folds, with their tags and other parts. A `rows` design becomes `unknown`.
+
+    Raises:
+        SplitError: If nothing is left to train on, or a link cannot read its columns.
+
+    Examples:
+        >>> from eval_toolkit import Nearby
+        >>> data = EvalSlice.from_arrays([[0], [1], [2], [3]])
+        >>> fold = Fold.hold_out(data, [True, False, False, False])
+        >>> purge_linked([fold], Nearby(None, 1))[0]["train"].rows.tolist()
+        [2, 3]
+    """
+    listed, purged, left = check_links(links), [], []
+    with progress_bar(len(folds) if isinstance(folds, Sized) else None, "folds") as tick:
+        for fold in each_fold(folds):
+            purged.append(_purge(fold, listed))
+            left.append(len(purged[-1]["train"]) / len(fold["train"]))
+            tick()
+    if min(left) < 0.5:
+        worst = purged[int(np.argmin(left))]
+        warn(
+            f"Purging drops most of train: {min(left):.0%} is left in the fold "
+            f"({show_tags(worst.tags)}). Tighten the links, or first split by blocks from "
+            "link_sources, so that fewer rows lie near the held-out ones."
+        )
+    return purged

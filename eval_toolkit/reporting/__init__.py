@@ -1,0 +1,1 @@
+"""From folds and tables to the text of a paper."""

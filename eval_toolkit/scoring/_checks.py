@@ -1,0 +1,140 @@
+"""What the scorer refuses, and what it doubts, before a fit."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import attrs
+import numpy as np
+import sklearn
+
+from eval_toolkit._compat import requests_weights
+from eval_toolkit._schema import SCORES, WEIGHTS, is_prediction_column
+from eval_toolkit.errors import SplitError, show_some, warn
+from eval_toolkit.folds import Fold, check_parts, check_tag_names, part_of, show_tags
+from eval_toolkit.scoring._columns import weights_of
+from eval_toolkit.scoring._models import Model
+from eval_toolkit.scoring._request import Request
+from eval_toolkit.scoring._routing import is_search, scores_without_weights
+from eval_toolkit.scoring._seeding import within
+from eval_toolkit.slices import root_of
+from eval_toolkit.splitters.from_sklearn import kind_of_cv
+from eval_toolkit.splitters.kfold import KFoldSplitter, StratifiedKFoldSplitter
+from eval_toolkit.splitters.ratio import RandomRatioSplitter, StratifiedRatioSplitter
+
+_OF_ROWS = (KFoldSplitter, StratifiedKFoldSplitter, RandomRatioSplitter, StratifiedRatioSplitter)
+
+
+def _searches(model: Model) -> list[Any]:
+    return [inner for _, inner in within(model.source) if is_search(inner)]
+
+
+def _cannot_take(model: Model, argument: str) -> SplitError:
+    remedy = f"Its fit needs an argument {argument!r}, with no resampling step before it."
+    if sklearn.get_config()["enable_metadata_routing"]:
+        remedy = f"Metadata routing is on, so call set_fit_request({argument}=True) on its steps."
+    return SplitError(f"Model {model.name!r} cannot take {argument!r}. {remedy}")
+
+
+def wire(models: list[Model], columns: Mapping[str, Hashable]) -> list[Model]:
+    """The models, told which column fills which argument of their fit."""
+    wired = []
+    for model in models:
+        keywords = {argument: model.keyword(argument) for argument in columns}
+        for argument in (argument for argument, keyword in keywords.items() if keyword is None):
+            # A model that draws no folds of its own has no use for groups.
+            if argument != "groups" or _searches(model):
+                raise _cannot_take(model, argument)
+        wiring = {name: (keyword, columns[name]) for name, keyword in keywords.items() if keyword}
+        wired.append(attrs.evolve(model, wiring=wiring))
+        _doubt_weights(wired[-1])
+    if "groups" in columns and not any("groups" in model.wiring for model in wired):
+        raise SplitError("pass_to_fit names 'groups', but no model's fit takes it. Leave it out.")
+    return wired
+
+
+def _doubt_weights(model: Model) -> None:
+    if WEIGHTS not in model.wiring and any(requests_weights(e) for _, e in within(model.source)):
+        warn(
+            f"Model {model.name!r} requests sample_weight, but is fitted without weights. "
+            "Name their column in weight_col=."
+        )
+    if scores_without_weights(model.source, model.wiring):
+        warn(
+            f"The search in model {model.name!r} fits with weights, but compares its candidates "
+            "without. To weight both, turn on scikit-learn's metadata routing."
+        )
+
+
+def _searches_rows(model: Model) -> bool:
+    return any(
+        search.cv is None
+        or isinstance(search.cv, (int, np.integer, *_OF_ROWS))
+        or kind_of_cv(search.cv) == "rows"
+        for search in _searches(model)
+    )
+
+
+class FoldChecks:
+    """Refuses a fold that cannot be scored, and keeps one message for each kind of doubt."""
+
+    def __init__(self, request: Request, models: list[Model]) -> None:
+        self._request, self._models = request, models
+        self._row_searches = [model.name for model in models if _searches_rows(model)]
+        self.doubts: dict[str, str] = {}
+
+    def __call__(self, fold: Fold) -> None:
+        request = self._request
+        part_of(fold, "train")
+        if not (scored := request.parts_of(fold)):
+            raise SplitError(
+                f"The fold ({show_tags(fold.tags)}) has no part to score besides train."
+            )
+        check_parts(fold, "Leave that fold out.")
+        for name in ("train", *scored):
+            part = part_of(fold, name)
+            root_of(part).check_features()
+            if request.weight_col is not None:
+                weights_of(part.take(np.arange(len(part)), name), request.weight_col)
+        for name in scored:
+            for column in (*request.by, *request.keep):
+                root_of(fold[name]).column_or_level(column)
+        self._check_names(fold)
+        for model in self._models:
+            model.check(fold)
+            model.arguments(fold["train"])
+        self._doubt(fold, scored)
+
+    def _check_names(self, fold: Fold) -> None:
+        request, several = self._request, bool(root_of(fold["train"]).label_cols)
+        taken: list[Hashable] = [*SCORES] if request.scores else []
+        if request.predictions:
+            taken += (
+                name for name in (*fold.tags, *request.keep) if is_prediction_column(name, several)
+            )
+        check_tag_names(fold, [*taken, *request.by, *request.keep])
+        if clash := [name for name in (*request.by, *request.keep) if name in (*taken, *SCORES)]:
+            raise SplitError(
+                f"The data's column {clash[0]!r} has the name of a column of the result. "
+                "Copy it under another name."
+            )
+
+    def _doubt(self, fold: Fold, scored: list[str]) -> None:
+        train, root = fold["train"], root_of(fold["train"])
+        in_train = np.zeros(len(root), dtype=bool)
+        in_train[train.rows] = True
+        for name in (name for name in scored if name != "train" and root_of(fold[name]) is root):
+            if shared := np.count_nonzero(in_train[fold[name].rows]):
+                self.doubts.setdefault(
+                    "overlap",
+                    f"{shared:,} row(s) of part {name!r} of the fold ({show_tags(fold.tags)}) are "
+                    "also in train, so its scores flatter the model. audit_folds finds all such.",
+                )
+        for design in fold.design.values() if self._row_searches else ():
+            if design.kind in ("sources", "time", "crossed"):
+                column = next(iter(design.columns), "source")
+                self.doubts.setdefault(
+                    "search",
+                    f"The search in {show_some(self._row_searches)} tunes on random rows, but the "
+                    f"folds' design is {design.kind!r}, so it will favour settings that overfit. "
+                    f"Give it such a splitter as cv=, with pass_to_fit={{'groups': {column!r}}}.",
+                )

@@ -1,0 +1,133 @@
+"""The columns that the scorer reads beside the features: labels, weights and subgroups."""
+
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eval_toolkit._data.columns import (
+    Array,
+    Coded,
+    Series,
+    combine,
+    factorize,
+    read_numbers,
+    warn_of_lookalikes,
+)
+from eval_toolkit._data.identity import rows_digest
+from eval_toolkit._data.labels import declared_order, read_labels
+from eval_toolkit._data.root import Root
+from eval_toolkit.errors import SplitError
+from eval_toolkit.slices import EvalSlice, root_of
+
+_READ: weakref.WeakKeyDictionary[Root, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
+
+
+def _once(root: Root, key: Hashable, read: Any) -> Any:
+    kept = _READ.setdefault(root, {})
+    if key not in kept:
+        kept[key] = read()
+    return kept[key]
+
+
+def labels_of(part: EvalSlice) -> Array:
+    """A new array, which a model may overwrite."""
+    root = root_of(part)
+    if root.numeric_labels is not None:
+        return root.numeric_labels[part.rows]
+    return np.array(
+        read_labels(part.df[list(root.label_cols)] if root.structured else part.y, root.structured)
+    )
+
+
+def classes_in_order(root: Root) -> list[Any]:
+    """All the data's classes: in their declared order, or else sorted."""
+    (column,) = root.label_columns()
+    found: list[Any] = _once(
+        root, "classes", lambda: declared_order(column) or factorize(column).sorted().values
+    )
+    return found
+
+
+def check_weights(weights: Array, column: Hashable, where: str = "") -> Array:
+    if bad := int(np.count_nonzero(~(np.isfinite(weights) & (weights >= 0)))):
+        raise SplitError(
+            f"Column {column!r} has {bad:,} missing, infinite or negative weight(s){where}. "
+            "Fill them in, or leave those rows out."
+        )
+    if not weights.any():
+        raise SplitError(
+            f"All {len(weights):,} weight(s) of column {column!r}{where} are zero, so there is "
+            "nothing to fit or score."
+        )
+    return weights
+
+
+def weights_of(part: EvalSlice, column: Hashable) -> Array:
+    root = root_of(part)
+    weights = _once(
+        root, ("weights", column), lambda: read_numbers(root.column_or_level(column), "weights")
+    )
+    return check_weights(weights[part.rows], column, f" in part {part.name!r}")
+
+
+def sources_of(part: EvalSlice, columns: tuple[Hashable, ...]) -> Array:
+    """Each row's source, as the text of the column `design_source`."""
+    root = root_of(part)
+
+    def read() -> Array:
+        groups = Subgroups.of([factorize(root.column(name)) for name in columns])
+        names = ["s:" + ", ".join(map(str, key)) for key in groups.keys]
+        # Two sources, such as 1 and "1", may read the same.
+        unique = len(set(names)) == len(names)
+        return np.array(names if unique else [f"s:{key}" for key in groups.keys], object)[
+            groups.codes
+        ]
+
+    found: Array = _once(root, ("sources", columns), read)[part.rows]
+    return found
+
+
+class Subgroups(NamedTuple):
+    """Each row's number in `keys`, the sorted combinations of values. None is a missing value."""
+
+    codes: Array
+    keys: list[tuple[Any, ...]]
+
+    @classmethod
+    def of(cls, columns: Sequence[Coded]) -> "Subgroups":
+        ranked = [column.sorted() for column in columns]
+        places = [column.codes % (len(column.values) + 1) for column in ranked]
+        _, examples, codes = np.unique(combine(places), return_index=True, return_inverse=True)
+        order = np.lexsort([place[examples] for place in reversed(places)])
+        values = [[*column.values, None] for column in ranked]
+        keys = [
+            tuple(v[p[row]] for v, p in zip(values, places, strict=True)) for row in examples[order]
+        ]
+        return cls(np.argsort(order)[codes], keys)
+
+    def take(self, rows: Array) -> "Subgroups":
+        present, codes = np.unique(self.codes[rows], return_inverse=True)
+        return Subgroups(codes, [self.keys[code] for code in present.tolist()])
+
+
+def _code(column: Series) -> Coded:
+    coded = factorize(column)
+    warn_of_lookalikes(column.name, coded.values)
+    return coded
+
+
+def subgroups_of(part: EvalSlice, columns: tuple[Hashable, ...]) -> Subgroups:
+    root = root_of(part)
+    whole: Subgroups = _once(
+        root,
+        ("subgroups", columns),
+        lambda: Subgroups.of([_code(root.column_or_level(name)) for name in columns]),
+    )
+    return whole.take(part.rows)
+
+
+def frame_digest(root: Root) -> str:
+    """Says which frame a prediction's `row` counts in."""
+    return str(_once(root, "digest", lambda: rows_digest(root, np.arange(len(root)))))

@@ -1,0 +1,31 @@
+"""What one call of the scorer asks for."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import attrs
+
+from eval_toolkit.scoring.metrics.base import Measure
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Request:
+    """What all jobs of a call share. Four flags say what they send back."""
+
+    measures: list[Measure]
+    pos_label: Any
+    weight_col: Hashable
+    seed: int
+    record_errors: bool
+    sklearn_config: dict[str, Any]
+    warning_filters: list[Any]
+    parts: tuple[str, ...] | None
+    by: tuple[Hashable, ...] = ()
+    keep: tuple[Hashable, ...] = ()
+    scores: bool = False
+    predictions: bool = False
+    estimator: bool = False
+    entry: bool = False
+
+    def parts_of(self, fold: Iterable[str]) -> list[str]:
+        return [name for name in fold if name != "train"] if self.parts is None else [*self.parts]

@@ -1,0 +1,76 @@
+"""Finding the names under which weights and other columns reach an estimator's `fit`."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import sklearn
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
+
+from eval_toolkit._schema import WEIGHTS
+from eval_toolkit.scoring._seeding import is_estimator
+from eval_toolkit.scoring.metrics.called import parameters_of
+
+
+def is_search(value: Any) -> bool:
+    """Whether it chooses among models by folds of its own."""
+    return is_estimator(value) and all(hasattr(value, a) for a in ("estimator", "cv", "scoring"))
+
+
+def takes_any_keyword(func: Any) -> bool:
+    return any(p.kind is p.VAR_KEYWORD for p in parameters_of(func).values())
+
+
+def _in_pipeline(pipeline: Any, argument: str) -> str | None:
+    step, _, rest = argument.partition("__")
+    names = [name for name, _ in pipeline.steps]
+    if step not in names or not rest:
+        step, rest = names[-1], argument
+    earlier = pipeline.steps[: names.index(step)]
+    if any(hasattr(one, "fit_resample") for _, one in earlier):
+        return None  # The rows that reach the step are no longer those of the column.
+    inner = _keyword(pipeline.named_steps[step], rest)
+    return inner and f"{step}__{inner}"
+
+
+def _keyword(estimator: Any, argument: str) -> str | None:
+    """Without metadata routing. `**kwargs` alone is no proof, since it may be dropped."""
+    if isinstance(estimator, Pipeline):
+        return _in_pipeline(estimator, argument)
+    fit = getattr(estimator, "fit", None)
+    if argument in parameters_of(fit):
+        return argument
+    if not takes_any_keyword(fit):
+        return None
+    if is_search(estimator):
+        return argument if argument == "groups" else _keyword(estimator.estimator, argument)
+    if not type(estimator).__module__.startswith("sklearn."):
+        return None
+    # scikit-learn's wrappers pass keywords on, or raise.
+    wrapped = [getattr(estimator, name, None) for name in ("estimator", "regressor")]
+    wrapped += [one[1] for one in getattr(estimator, "estimators", ())]
+    keywords = {_keyword(one, argument) for one in wrapped if is_estimator(one)}
+    return keywords.pop() if len(keywords) == 1 else None
+
+
+def fit_keyword(estimator: Any, argument: str) -> str | None:
+    """The keyword of `fit` that delivers the argument, if any does."""
+    if sklearn.get_config()["enable_metadata_routing"]:
+        routing = get_routing_for_object(estimator)
+        if routing.consumes("fit", [argument]):
+            return argument
+        if isinstance(routing, MetadataRouter):
+            return argument if argument == "groups" and is_search(estimator) else None
+    return _keyword(estimator, argument)
+
+
+def scores_without_weights(estimator: Any, wiring: Mapping[str, tuple[str, Hashable]]) -> bool:
+    """Whether a search would fit its candidates with weights, but compare them without."""
+    final = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    if WEIGHTS not in wiring or not is_search(final):
+        return False
+    if sklearn.get_config()["enable_metadata_routing"]:
+        return False
+    version = tuple(map(int, sklearn.__version__.split(".")[:2]))
+    forwards = version >= (1, 7) and type(final).__name__ in ("GridSearchCV", "RandomizedSearchCV")
+    return not (forwards and _keyword(final, WEIGHTS) == WEIGHTS)

@@ -1,0 +1,101 @@
+"""Giving every random part of an estimator a seed of its own."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, clone
+from sklearn.frozen import FrozenEstimator
+
+from eval_toolkit.errors import warn
+from eval_toolkit.seeds import spawn_seeds
+
+Path = tuple[Any, ...]
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def within(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """`value` and all that its parameters hold, down to the candidates in a search's grid."""
+    yield path, value
+    if is_estimator(value) and not isinstance(value, FrozenEstimator):
+        value = value.get_params(deep=False)
+    if isinstance(value, dict | list | tuple):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from within(item, (*path, step))
+
+
+def _is_unseeded(value: Any) -> bool:
+    params = value.get_params(deep=False) if is_estimator(value) else {}
+    # scikit-learn refuses a seed for what does not shuffle, if it hands both to a splitter.
+    idle = params.get("shuffle") is False and "cv" in params
+    return params.get("random_state", 0) is None and not idle
+
+
+def unseeded_paths(estimator: Any) -> list[Path]:
+    """Where `random_state` is None. The main model, the last of the outermost, comes first."""
+    paths = [path for path, inner in within(estimator) if _is_unseeded(inner)]
+    return sorted(paths, key=len, reverse=True)[::-1]
+
+
+def seeded_clone(estimator: Any, paths: list[Path], seed: int) -> Any:
+    made = clone(estimator)
+    others = spawn_seeds(seed, len(paths) - 1) if len(paths) > 1 else []
+    for path, own_seed in zip(paths, [seed, *(other >> 1 for other in others)], strict=False):
+        inner = made
+        for step in path:
+            inner = inner.get_params(deep=False)[step] if is_estimator(inner) else inner[step]
+        if type(inner).set_params is BaseEstimator.set_params:
+            inner.random_state = own_seed  # set_params would inspect the signature again.
+        else:
+            inner.set_params(random_state=own_seed)
+    return made
+
+
+class _GlobalState:
+    """NumPy's global state, which steps such as `mutual_info_classif` draw from unasked.
+
+    Threads share it, so the first fit in saves it and the last one out puts it back.
+    """
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.threads: list[int] = []
+        self.crossings = 0
+        self.saved: Any = None
+
+    @staticmethod
+    def _position() -> Any:
+        return np.random.get_state(legacy=False)["state"].get("pos")
+
+    @contextmanager
+    def seeded(self, seed: int, name: str) -> Iterator[None]:
+        thread = threading.get_ident()
+        with self.lock:
+            if not self.threads:
+                self.saved = np.random.get_state(legacy=False)
+            crossings = self.crossings
+            self.crossings += bool(set(self.threads) - {thread})
+            self.threads.append(thread)
+            np.random.seed(seed)
+        try:
+            yield
+        finally:
+            with self.lock:
+                # Seeding leaves the Mersenne Twister at the end of its 624 words.
+                racing = self.crossings > crossings and self._position() != 624
+                self.threads.remove(thread)
+                if not self.threads:
+                    np.random.set_state(self.saved)
+        if racing:
+            warn(
+                f"A step of model {name!r}, or of one beside it, draws from NumPy's global random "
+                "state, which threads share, so scores may vary between runs. Use processes."
+            )
+
+
+seeded_global_state = _GlobalState().seeded

@@ -1,0 +1,112 @@
+"""What a metric is given: the problem's labels, and what a model said about some rows."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+
+from eval_toolkit._data.columns import Array, sort_order
+from eval_toolkit._data.labels import distinct, has_several
+from eval_toolkit.errors import show_some
+
+PREDICT, PROBA, DECISION = ("predict",), ("predict_proba",), ("decision_function",)
+RANKING = (*DECISION, *PROBA)
+
+
+class UndefinedError(Exception):
+    """The metric has no value on these rows. The message is the reason."""
+
+
+@attrs.frozen(eq=False, slots=False)
+class Problem:
+    """The labels of all parts of a fold. `read_order` gives all the data's classes, in order."""
+
+    labels: Sequence[Array]
+    pos_label: Any = None
+    weighted: bool = False
+    read_order: Callable[[], list[Any]] | None = None
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        return distinct(*self.labels)
+
+    @cached_property
+    def order(self) -> list[Any]:
+        return self.classes if self.read_order is None else self.read_order()
+
+    @property
+    def several(self) -> bool:
+        return has_several(self.labels[0])
+
+
+@attrs.frozen(eq=False)
+class Scores:
+    """Probabilities or decision values, with a column for each of the sorted `classes`."""
+
+    values: Array
+    classes: list[Any]
+
+    @classmethod
+    def read(cls, raw: Any, classes: Sequence[Any], method: str, n_rows: int) -> "Scores":
+        values, probabilities = np.asarray(raw), method in PROBA
+        values = values if values.dtype.kind == "f" else values.astype(float)
+        if len(classes) == 1:
+            # Boosted trees give two columns all the same.
+            return cls(np.ones((n_rows, 1)), list(classes))
+        if len(classes) == 2 and values.shape in ((n_rows,), (n_rows, 1)):
+            second = values.ravel()
+            values = np.column_stack([1 - second if probabilities else -second, second])
+        if values.shape != (n_rows, len(classes)):
+            raise ValueError(
+                f"{method} gave shape {values.shape} for {n_rows} rows and {len(classes)} classes"
+            )
+        if not np.isfinite(values).all():
+            raise ValueError(f"{method} gave NaN or infinite values")
+        if probabilities and (
+            values.min() < -1e-6 or np.abs(values.sum(axis=1) - 1).max() > 0.005 * len(classes)
+        ):
+            # The tolerance lets through probabilities that were saved with two decimals.
+            raise ValueError(f"{method} gave rows that are negative or do not sum to 1")
+        order = sort_order(list(classes))
+        values = values.clip(0, 1) if probabilities else values
+        return cls(values[:, order], [classes[i] for i in order])
+
+    def __getitem__(self, rows: Array) -> "Scores":
+        return Scores(self.values[rows], self.classes)
+
+    def columns_of(self, y_true: Array) -> Array:
+        """The column of each row's true class."""
+        columns = np.full(len(y_true), -1)
+        for column, label in enumerate(self.classes):
+            columns[y_true == label] = column
+        if columns.min() < 0:
+            unseen = show_some(distinct(y_true[columns < 0]))
+            raise UndefinedError(f"training never saw the class {unseen}")
+        return columns
+
+    def of(self, label: Any) -> Array:
+        if label not in self.classes:
+            raise UndefinedError(f"training never saw the class {label!r}")
+        return self.values[:, self.classes.index(label)]
+
+
+class Scored(NamedTuple):
+    """Some rows. `response` is `Scores` for one label's probabilities, else mostly an array."""
+
+    y: Array
+    response: Any
+    weights: Array | None
+    problem: Problem
+
+    def take(self, rows: Array) -> "Scored":
+        weights = None if self.weights is None else self.weights[rows]
+        return Scored(self.y[rows], self.response[rows], weights, self.problem)
+
+    def weights_or_ones(self) -> Array:
+        return np.ones(len(self.y)) if self.weights is None else self.weights
+
+    def need_two_classes(self) -> None:
+        if (self.y == self.y[0]).all():
+            raise UndefinedError("the part has only one class")

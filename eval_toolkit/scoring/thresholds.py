@@ -1,0 +1,210 @@
+"""A threshold that is chosen on `val`, and then applied to `test`."""
+
+from typing import Any
+
+import attrs
+import numpy as np
+
+from eval_toolkit._base.arguments import check_probability, is_number
+from eval_toolkit._data.columns import Array
+from eval_toolkit._data.labels import has_several
+from eval_toolkit._schema import WEIGHTS
+from eval_toolkit.errors import SplitError, show, show_some, warn
+from eval_toolkit.folds import Fold, show_tags
+from eval_toolkit.scoring._columns import labels_of, weights_of
+from eval_toolkit.scoring._models import EstimatorModel, can_fit
+from eval_toolkit.scoring.metrics.base import Measure
+from eval_toolkit.scoring.metrics.called import Called
+from eval_toolkit.scoring.metrics.inputs import DECISION, PREDICT, PROBA, Problem, Scored, Scores
+from eval_toolkit.scoring.metrics.ranking import Roc
+from eval_toolkit.scoring.metrics.resolve import callable_name, resolve_metrics
+
+
+@attrs.define(eq=False)
+class Thresholded:
+    """A fitted classifier that calls a row positive if its score is at least `threshold_`."""
+
+    estimator_: Any
+    threshold_: float
+    pos_label: Any
+
+    def scores(self, X: Any) -> Array:
+        (method,) = PROBA if hasattr(self.estimator_, "predict_proba") else DECISION
+        raw = getattr(self.estimator_, method)(X)
+        return Scores.read(raw, np.asarray(self.classes_).tolist(), method, len(raw)).of(
+            self.pos_label
+        )
+
+    def predict(self, X: Any) -> Array:
+        classes = np.asarray(self.classes_)
+        negative_first = classes if classes[1] == self.pos_label else classes[::-1]
+        return np.asarray(negative_first[(self.scores(X) >= self.threshold_).astype(int)])
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in (*PROBA, *DECISION, "classes_"):
+            raise AttributeError(f"{name!r} may be on the fitted estimator, .estimator_")
+        return getattr(self.estimator_, name)
+
+
+def _best(measure: Measure, roc: Roc, val: Scored, scores: Array, classes: Array) -> int:
+    """The index of the best threshold. Only the curve's corners can be, and its ends."""
+    gains, costs = np.diff(roc.positives) > 0, np.diff(roc.negatives) > 0
+    corners = np.flatnonzero(np.append(True, gains & np.append(costs[1:], True)))
+    candidates = np.union1d(corners, [len(gains)])
+    measure = measure.bind(val.problem)
+
+    def at(index: int) -> Scored:
+        if isinstance(measure, Called) and not measure.takes_weights:
+            return val._replace(response=classes[(scores >= roc.thresholds[index]).astype(int)])
+        # The four cells of the confusion matrix stand for all the rows.
+        tp, fp = roc.positives[index], roc.negatives[index]
+        weights = np.array([tp, fp, roc.positives[-1] - tp, roc.negatives[-1] - fp])
+        cells = Scored(classes[[1, 0, 1, 0]], classes[[1, 1, 0, 0]], weights, val.problem)
+        return cells.take(np.flatnonzero(weights > 0))
+
+    values = np.array([measure.result(at(index))[0] for index in candidates.tolist()])
+    if np.isnan(values).all():
+        raise ValueError(f"{measure.name!r} is undefined on val at every threshold")
+    return int(candidates[np.nanargmax(values)])
+
+
+@attrs.frozen(eq=False, slots=False, kw_only=True, repr=False)
+class ThresholdModel(EstimatorModel):
+    max_fpr: float | None
+    min_tpr: float | None
+    maximize: Measure | None
+    pos_label: Any
+
+    def _classes(self, fold: Fold) -> Array:
+        """The negative class and the positive."""
+        problem = Problem([labels_of(fold["train"]), labels_of(fold["val"])], self.pos_label)
+        if has_several(problem.labels[0]) or len(problem.classes) != 2:
+            found = "several labels" if problem.several else show_some(problem.classes)
+            raise SplitError(f"with_threshold needs one label of two classes, but got {found}.")
+        if self.pos_label is None and not set(problem.classes) <= {-1, 0, 1}:
+            raise SplitError(
+                f"with_threshold needs pos_label=, one of the labels {show_some(problem.classes)}."
+            )
+        positive = Measure(name="with_threshold").positive(problem)
+        ordered = sorted(problem.classes, key=lambda label: label == positive)
+        return np.array(ordered, dtype=problem.labels[0].dtype)
+
+    def check(self, fold: Fold) -> None:
+        if "val" not in fold:
+            raise SplitError(
+                f"with_threshold chooses on 'val', but the fold ({show_tags(fold.tags)})"
+                " has no such part. Make one with fold.refine('train', splitter)."
+            )
+        self._classes(fold)
+        super().check(fold)
+
+    def tunes_on(self, part: str) -> bool:
+        return part == "val"
+
+    def _doubt(self, true: Array) -> None:
+        if self.max_fpr and (n := np.count_nonzero(~true)) * self.max_fpr < 1 - 1e-9:
+            kind, rate = "negative", self.max_fpr
+        elif self.min_tpr and 0 < (n := np.count_nonzero(true)) * (1 - self.min_tpr) < 1 - 1e-9:
+            kind, rate = "positive", 1 - self.min_tpr
+        else:
+            return
+        warn(
+            f"val has {n:,} {kind} rows, which cannot show an error rate of {100 * rate:.3g}%, so "
+            f"expect more errors on test. It takes at least {np.ceil(1 / rate - 1e-9):,.0f}."
+        )
+
+    def _choose(self, val: Scored, scores: Array, classes: Array) -> float:
+        true = val.y == classes[1]
+        roc = Roc.of(true, scores, val.weights_or_ones())
+        lacks_negatives = not roc.negatives[-1] and self.min_tpr is None
+        if lacks_negatives or (not roc.positives[-1] and self.max_fpr is None):
+            raise ValueError("val has only one class, so no threshold can be chosen on it")
+        self._doubt(true)
+        if self.max_fpr is not None:
+            index = roc.last_within(self.max_fpr)
+        elif self.maximize is not None:
+            index = _best(self.maximize, roc, val, scores, classes)
+        else:
+            index = int(
+                np.searchsorted(roc.positives, self.min_tpr * roc.positives[-1] * (1 - 1e-12))
+            )
+        return float(roc.thresholds[index])
+
+    def fit(self, fold: Fold, seed: int) -> Thresholded:
+        val, classes = fold["val"], self._classes(fold)
+        fitted = Thresholded(super().fit(fold, seed), np.inf, classes.tolist()[1])
+        scores, labels = fitted.scores(self.features(val, fold["train"])), labels_of(val)
+        weights = weights_of(val, self.wiring[WEIGHTS][1]) if WEIGHTS in self.wiring else None
+        problem = Problem([classes], fitted.pos_label, weights is not None)
+        fitted.threshold_ = self._choose(Scored(labels, None, weights, problem), scores, classes)
+        return fitted
+
+    def __call__(self, fold: Fold, seed: int) -> Thresholded:
+        self.check(fold)
+        return self.fit(fold, seed)
+
+    def __repr__(self) -> str:
+        return f"with_threshold({self.source!r})"
+
+
+def _check_rate(name: str, value: Any, end: int, example: float) -> float | None:
+    if value is None or (is_number(value) and value == end):
+        return None if value is None else float(value)
+    return check_probability(name, value, example)
+
+
+def with_threshold(
+    estimator: Any,
+    *,
+    max_fpr: float | None = None,
+    min_tpr: float | None = None,
+    maximize: Any = None,
+    pos_label: Any = None,
+) -> ThresholdModel:
+    """A function model that fits on `train`, picks its threshold on `val`, and predicts with it.
+
+    A row is positive if its probability, or else its decision value, is at least the threshold.
+    Give exactly one rule. Scores on `val` carry a note that they were tuned there.
+
+    Args:
+        estimator: A classifier of two classes.
+        max_fpr: Take the lowest threshold whose false positive rate on `val` is at most this.
+        min_tpr: Take the highest threshold whose true positive rate on `val` is at least this.
+        maximize: Take the threshold at which this metric of predicted classes, such as `"f1"`,
+            is largest on `val`.
+        pos_label: The positive class, unless the labels are 0 and 1, −1 and 1, or booleans.
+
+    Returns:
+        A model for `CVScorer`. What it fits has `threshold_` and `estimator_`.
+
+    Raises:
+        SplitError: Unless there is exactly one valid rule; and later, for a fold without `val`.
+
+    Examples:
+        >>> from sklearn.svm import LinearSVC
+        >>> from eval_toolkit import EvalSlice
+        >>> data = EvalSlice.from_arrays([[0], [9], [1], [7], [8]], [0, 1, 0, 0, 1])
+        >>> fold = Fold({"train": data.take([0, 1]), "val": data.take([2, 3, 4])})
+        >>> with_threshold(LinearSVC(), max_fpr=0)(fold, seed=0).predict([[7], [8]])
+        array([0, 1])
+    """
+    if sum(rule is not None for rule in (max_fpr, min_tpr, maximize)) != 1:
+        raise SplitError("with_threshold takes exactly one of max_fpr, min_tpr and maximize.")
+    if not can_fit(estimator):
+        raise SplitError(f"{show(estimator)} is no estimator, such as LogisticRegression().")
+    measure, *others = [None] if maximize is None else resolve_metrics(maximize)
+    if measure is not None and (
+        others or measure.response != PREDICT or measure.scale()[1] is False
+    ):
+        raise SplitError(
+            f"maximize={show(maximize)} must be one metric of predicted classes for which greater "
+            "is better, such as 'f1', 'balanced_accuracy' or 'mcc'."
+        )
+    return ThresholdModel.of(
+        callable_name(estimator),
+        estimator,
+        max_fpr=_check_rate("max_fpr", max_fpr, 0, 0.01),
+        min_tpr=_check_rate("min_tpr", min_tpr, 1, 0.95),
+        maximize=measure,
+        pos_label=pos_label,
+    )

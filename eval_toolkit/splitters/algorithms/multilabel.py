@@ -1,0 +1,115 @@
+"""Dealing rows so that each of many labels stays in proportion in every part.
+
+The cost is the squared distance of the parts' label counts from their targets. All numbers are
+whole, so that ties fall the same way on every machine. Every constant here shapes the folds.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from eval_toolkit._data.columns import Array
+from eval_toolkit.splitters.algorithms.allocation import draw_in_proportion
+
+_ROW = 16  # One row, in the units of the targets.
+_BEST, _RANDOM = 48, 16  # Rows of each part that one exchange considers.
+_PAIRS = 10  # Pairs of parts in a round.
+_ROUNDS = 300
+_PATIENCE = 3
+
+
+def _deal_rarest_first(
+    member: Any, sizes: Array, excess: Array, random: np.random.RandomState
+) -> Array:
+    """Each label's unplaced rows go, all at once, to the parts that lack it."""
+    columns, room = member.tocsc(), sizes.copy()
+    part_of = np.full(member.shape[0], -1)
+    for label in np.argsort(np.diff(columns.indptr), kind="stable"):
+        rows = columns.indices[columns.indptr[label] : columns.indptr[label + 1]]
+        if not len(rows := rows[part_of[rows] < 0]):
+            continue
+        lack = np.maximum(-excess[:, label], 0) + (not (excess[:, label] < 0).any())
+        lots = random.permutation(len(sizes))
+        dealt = draw_in_proportion(lack, len(rows), np.zeros_like(room), room, lots)
+        part_of[rows] = random.permutation(np.arange(len(sizes)).repeat(dealt))
+        held = member[rows]
+        np.add.at(excess, (part_of[rows].repeat(np.diff(held.indptr)), held.indices), _ROW)
+        room -= dealt
+    part_of[part_of < 0] = random.permutation(np.arange(len(sizes)).repeat(room))
+    return part_of
+
+
+def _candidates(rows: Array, gain: Array, random: np.random.RandomState) -> Array:
+    """The rows that would help most by leaving, and a few others for variety."""
+    if len(rows) <= _BEST + _RANDOM:
+        return rows
+    turn = (np.arange(len(rows)) + random.randint(len(rows))) % len(rows)
+    # The keys are distinct, so the choice does not depend on how NumPy partitions.
+    best = np.argpartition(turn - gain[rows] * len(rows), _BEST)[:_BEST]
+    return rows[np.union1d(best, random.randint(len(rows), size=_RANDOM))]
+
+
+def _exchange(
+    member: Any, part_of: Array, excess: Array, a: int, b: int, random: np.random.RandomState
+) -> bool:
+    """Swap rows between two parts for as long as that lowers the cost."""
+    gain = member @ (excess[a] - excess[b])
+    in_a = _candidates(np.flatnonzero(part_of == a), gain, random)
+    in_b = _candidates(np.flatnonzero(part_of == b), -gain, random)
+    x, y = (member[rows].toarray().astype(float) for rows in (in_a, in_b))
+    distance = _ROW * (x.sum(axis=1)[:, None] + y.sum(axis=1) - 2 * x @ y.T)
+    swapped = False
+    while True:
+        gap = excess[a] - excess[b]
+        change = distance - (x @ gap)[:, None] + y @ gap
+        i, j = divmod(int(change.argmin()), len(in_b))
+        if change[i, j] >= 0:
+            return swapped
+        moved = _ROW * (x[i] - y[j]).astype(np.int64)
+        excess[a] -= moved
+        excess[b] += moved
+        part_of[in_a[i]], part_of[in_b[j]], swapped = b, a, True
+        distance[i], distance[:, j] = np.inf, np.inf
+
+
+def _uneven_pairs(excess: Array, random: np.random.RandomState) -> list[tuple[int, int]]:
+    """The fullest and emptiest part of each of the least even labels."""
+    spread = np.ptp(excess, axis=0)
+    labels = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread > _ROW)]
+    order = random.permutation(len(excess))
+    uneven = excess[order][:, labels]
+    pairs = np.sort([order[uneven.argmax(axis=0)], order[uneven.argmin(axis=0)]], axis=0)
+    return list(dict.fromkeys(zip(*pairs.tolist(), strict=True)))[:_PAIRS]
+
+
+def membership(columns: Sequence[Array]) -> Any:
+    """A row × category matrix of 0 and 1, from columns of codes.
+
+    Of two categories the rarer is enough, since the parts' exact sizes settle the other.
+    """
+    rows: list[Array] = []
+    for codes in columns:
+        counts = np.bincount(codes)
+        if len(counts) == 2:
+            rows.append(np.flatnonzero(codes == counts.argmin()))
+        else:
+            rows += np.split(np.argsort(codes, kind="stable"), counts.cumsum()[:-1])
+    ends = np.cumsum([0, *map(len, rows)])
+    cells = (np.ones(ends[-1], dtype=np.int64), np.concatenate(rows), ends)
+    return sparse.csc_array(cells, shape=(len(columns[0]), len(rows))).tocsr()
+
+
+def balance_rows(member: Any, sizes: Sequence[int], random: np.random.RandomState) -> Array:
+    """A part for each row, with exactly `sizes` rows, and each category in proportion."""
+    excess = -(_ROW * np.outer(sizes, member.sum(axis=0)) // sum(sizes))
+    part_of = _deal_rarest_first(member, np.array(sizes), excess, random)
+    idle = 0
+    for _ in range(_ROUNDS):
+        pairs = _uneven_pairs(excess, random)
+        swaps = sum(_exchange(member, part_of, excess, a, b, random) for a, b in pairs)
+        idle = 0 if swaps else idle + 1
+        if idle == _PATIENCE:
+            break
+    return part_of

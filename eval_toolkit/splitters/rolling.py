@@ -1,0 +1,154 @@
+"""Forecast origins that follow the calendar."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from itertools import pairwise
+from typing import Any
+
+import attrs
+import numpy as np
+import pandas as pd
+
+from eval_toolkit._base.arguments import as_names
+from eval_toolkit._data.columns import ticks
+from eval_toolkit._data.durations import Duration, check_label_span
+from eval_toolkit._data.spans import NAIVE, NUMBERS, ZONED, Spans, kind_of, read_spans
+from eval_toolkit._data.times import read_times
+from eval_toolkit.errors import SplitError, show, show_some, warn
+from eval_toolkit.extend import check_data, read_duration
+from eval_toolkit.folds import Fold
+from eval_toolkit.slices import EvalSlice
+from eval_toolkit.splitters import _options as options
+from eval_toolkit.splitters._periods import TimeSplitter, check_window
+from eval_toolkit.splitters.algorithms.purging import known_before
+
+
+def _check_cutoffs(cutoffs: Any) -> tuple[Any, ...] | None:
+    return None if cutoffs is None else tuple(as_names(cutoffs))
+
+
+def _read_cutoffs(cutoffs: tuple[Any, ...], spans: Spans, time_col: Hashable) -> list[Any]:
+    times, clock = read_times(pd.Series(cutoffs, dtype=object, name="cutoffs")), spans.clock
+    if (kind_of(times), clock.kind) == (NAIVE, ZONED):
+        found = clock.from_wall(pd.DatetimeIndex(times))
+    elif kind_of(times) != clock.kind:
+        raise SplitError(
+            f"cutoffs holds {kind_of(times)}, but column {time_col!r} holds {clock.kind}. "
+            "Convert one to match the other."
+        )
+    else:
+        found = times.to_numpy() if clock.kind == NUMBERS else ticks(times, clock.unit)
+    return list(np.unique(found))
+
+
+@attrs.frozen
+class RollingOriginSplitter(TimeSplitter):
+    """Forecast from each cutoff in turn, trained on its past. Tags: `fold`, `cutoff`.
+
+    A fold tests on the times from its cutoff up to, but not including, cutoff + `test_length`.
+    A cutoff with no test rows is skipped, with one warning. A last period that the data does not
+    fill is kept. Durations may follow the calendar, as `"P3M"` and `"5B"` do.
+
+    Args:
+        time_col: When each row's label starts.
+        test_length: How long each test period is.
+        initial: The first cutoff lies this long after the first time.
+        cutoffs: The cutoffs themselves. Give exactly one of this and `initial`. Dates without a
+            time zone are read on the column's wall clock.
+        step: With `initial`, the nth cutoff lies n steps after the first, for as long as the data
+            reaches it. By default `test_length`, and each period then ends where the next begins.
+        window: Train only on rows that start at most this long before the gap.
+        gap: Training labels end more than this long before the cutoff.
+        horizon: How long each label lasts.
+        label_end_col: When each label ends. Give exactly one of this and `horizon`.
+
+    Raises:
+        SplitError: If a duration does not suit the times, no cutoff has test rows, or one has
+            nothing to train on.
+
+    Examples:
+        >>> days = pd.date_range("2024-01-01", "2024-04-10")
+        >>> data = EvalSlice.from_arrays([[0]] * len(days), day=days)
+        >>> splitter = RollingOriginSplitter("day", test_length="P1M", initial="P2M", horizon=0)
+        >>> for fold in splitter.iter_folds(data):
+        ...     print(fold.tags["cutoff"].date(), len(fold["train"]), len(fold["test"]))
+        2024-03-01 60 31
+        2024-04-01 91 10
+    """
+
+    test_length: Duration = attrs.field(kw_only=True)
+    initial: Duration | None = attrs.field(default=None, kw_only=True)
+    cutoffs: Iterable[Any] | None = attrs.field(
+        default=None, converter=_check_cutoffs, kw_only=True
+    )
+    step: Duration | None = attrs.field(default=None, kw_only=True)
+    window: Duration | None = attrs.field(default=None, kw_only=True)
+    gap: Duration = attrs.field(default=0, kw_only=True)
+    horizon: Duration | None = attrs.field(default=None, kw_only=True)
+    label_end_col: Hashable = attrs.field(default=None, kw_only=True)
+
+    def __attrs_post_init__(self) -> None:
+        check_label_span(self.horizon, self.label_end_col)
+        check_window(self.window)
+        read_duration("gap", self.gap)
+        if (self.initial is None) == (not self.cutoffs):
+            raise SplitError(
+                "Give exactly one of initial and cutoffs, to say where testing starts."
+            )
+        if self.cutoffs and self.step is not None:
+            raise SplitError("step has no effect with cutoffs. Drop it, or give initial instead.")
+        for name in ("test_length", "initial", "step"):
+            given = getattr(self, name)
+            if (given is not None or name == "test_length") and not read_duration(name, given):
+                raise SplitError(f"{name}={show(given)} must be longer than zero.")
+        options.check_fold_count(len(list(self.cutoffs or ())), "cutoffs", "Give fewer.")
+
+    def iter_folds(self, data: EvalSlice) -> Iterator[Fold]:
+        check_data(data)
+        lengths = {"gap": self.gap, "window": self.window or 0, "test_length": self.test_length}
+        lengths |= {"initial": self.initial or 0, "step": self.step or self.test_length}
+        spans = read_spans(data.column, self.time_col, self.horizon, self.label_end_col, **lengths)
+        periods = self._filled(spans, self._periods(spans))
+        for cutoff, _ in periods:
+            if not known_before(spans, cutoff - spans.slack).any():
+                raise SplitError(
+                    f"The cutoff {spans.clock.value(cutoff)} has no training rows. "
+                    "Start later, shorten the labels or the gap, or widen the window."
+                )
+        for number, (cutoff, end) in enumerate(periods):
+            test = (spans.start >= cutoff - spans.slack) & (spans.start < end - spans.slack)
+            masks = {"train": known_before(spans, cutoff - spans.slack), "test": test}
+            tags = {"fold": number, "cutoff": spans.clock.value(cutoff)}
+            held = self._held(spans, spans.start[test].min(), spans.start[test].max(), "past")
+            yield Fold({name: data.where(mask, name) for name, mask in masks.items()}, tags, held)
+
+    def _periods(self, spans: Spans) -> list[tuple[Any, Any]]:
+        def after(time: Any, duration: str, steps: int = 1) -> Any:
+            return spans.clock.shift(time, spans.lengths[duration], steps, latest=False)
+
+        if self.cutoffs:
+            cutoffs = _read_cutoffs(tuple(self.cutoffs), spans, self.time_col)
+            return [(cutoff, after(cutoff, "test_length")) for cutoff in cutoffs]
+        # Each is reckoned from the first, so that a short month does not drag the rest back.
+        first, last = after(spans.start.min(), "initial"), spans.start.max() + spans.slack
+        typical = (after(first, "step", 2) - after(first, "step")).item()
+        options.check_fold_count(int((last - first) // typical), "This step", "Lengthen it.")
+        cutoffs = [first]
+        while cutoffs[-1] <= last:
+            cutoffs.append(after(first, "step", len(cutoffs)))
+        if spans.lengths["step"] == spans.lengths["test_length"]:
+            return list(pairwise(cutoffs))
+        return [(cutoff, after(cutoff, "test_length")) for cutoff in cutoffs[:-1]]
+
+    def _filled(self, spans: Spans, periods: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+        times = np.sort(spans.start)
+        edges = times.searchsorted(np.reshape(periods, (-1, 2)) - spans.slack)
+        filled = edges[:, 0] < edges[:, 1]
+        if not filled.any():
+            raise SplitError(
+                f"No cutoff has test rows: column {self.time_col!r} runs from "
+                f"{spans.clock.value(times[0])} to {spans.clock.value(times[-1])}. "
+                "Shorten initial, or give cutoffs within that time."
+            )
+        if empty := [str(spans.clock.value(periods[i][0])) for i in np.flatnonzero(~filled)]:
+            warn(f"{len(empty):,} cutoff(s) without test rows are skipped: {show_some(empty, 4)}.")
+        return [periods[i] for i in np.flatnonzero(filled)]

@@ -7,7 +7,8 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 import joblib  # noqa: F401 (loads its copy of cloudpickle, if it has one)
-import numpy as np
+
+SCIPY_STATE = "_random_state"  # The attribute in which a distribution keeps its own.
 
 
 class ScorerParts(NamedTuple):
@@ -35,10 +36,6 @@ def requests_weights(estimator: Any) -> bool:
     """Whether `set_fit_request(sample_weight=True)` was called on this very estimator."""
     request = getattr(estimator, "_metadata_request", None)
     return request is not None and bool(request.consumes("fit", ["sample_weight"]))
-
-
-def is_global_random_state(value: object) -> bool:
-    return value is np.random.mtrand._rand
 
 
 def loky_pickler() -> ModuleType:

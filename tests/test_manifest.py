@@ -117,7 +117,7 @@ def test_features_outside_the_frame_are_fingerprinted(tmp_path, form):
         (lambda text: "", "truncated"),
         (lambda text: "[1]", "not a folds file"),
         (lambda text: text.replace("[4,0,2]", "[4,0,3]"), "altered"),
-        (lambda text: text.replace('"version":1', '"version":2'), "version 2.*upgrade"),
+        (lambda text: text.replace('"version":2', '"version":3'), "version 3.*upgrade"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(path, damage, message):

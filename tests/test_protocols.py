@@ -63,7 +63,7 @@ def test_leaving_a_source_out_counts_sources_and_not_seeds():
         for seed in (42, 43, 44)
         for fold in outer.refine("train", StratifiedRatioSplitter(0.8, seed=seed))
     )
-    found = source_interval(CVScorer(pipeline, "roc_auc").score(folds)).iloc[0]
+    found = source_interval(CVScorer(pipeline, "roc_auc").score(folds), corrected=False).iloc[0]
 
     plain = {name: [] for name in sizes}
     for fold in folds:

@@ -201,6 +201,11 @@ def combine(columns: list[Array]) -> Array:
     return codes
 
 
+def rows_by_group(codes: Array, n_groups: int) -> list[Array]:
+    ends = np.bincount(codes, minlength=n_groups).cumsum()
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
 def encode_together(columns: list[Coded]) -> Coded:
     """The combinations of several columns' values, as tuples; or the one column itself."""
     if len(columns) == 1:

@@ -70,9 +70,9 @@ def free_name(name: str, taken: Collection[Hashable]) -> str:
 
 
 def _find(table: pd.DataFrame, name: str, is_ours: Any) -> str | None:
-    for column in reversed([c for c in table.columns if str(c).rstrip("_") == name]):
-        values = [value for value in table[column].dropna().unique() if value != ""]
-        if all(isinstance(value, str) and is_ours(value) for value in values):
+    for column in reversed([c for c in table.columns.tolist() if str(c).rstrip("_") == name]):
+        values = table[column].unique().tolist()
+        if all(not v or is_ours(v) if isinstance(v, str) else pd.isna(v) is True for v in values):
             return str(column)
     return None
 
@@ -94,7 +94,7 @@ class DesignColumns(NamedTuple):
 
     def kinds(self, table: pd.DataFrame) -> set[str | None]:
         """The kinds of design in the table, with None for rows that have none."""
-        values = [None] if self.kind is None else table[self.kind].unique()
+        values = [None] if self.kind is None else table[self.kind].unique().tolist()
         return {value if isinstance(value, str) and value else None for value in values}
 
     def details(self, table: pd.DataFrame) -> tuple[Array, list[Detail]]:
@@ -102,4 +102,4 @@ class DesignColumns(NamedTuple):
         if self.detail is None:
             return np.zeros(len(table), dtype=np.intp), [Detail()]
         codes, texts = pd.factorize(table[self.detail], use_na_sentinel=False)
-        return codes, [_parse(t) if isinstance(t, str) and t else Detail() for t in texts]
+        return codes, [_parse(t) if isinstance(t, str) and t else Detail() for t in texts.tolist()]

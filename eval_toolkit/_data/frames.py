@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit._base.values import native
-from eval_toolkit._data.columns import missing_column
+from eval_toolkit._data.columns import combine, missing_column, rows_by_group
 from eval_toolkit.errors import SplitError, show
 
 # pandas reads the row numbers that it wrote to a CSV file back under such names.
@@ -36,14 +36,14 @@ def read_table(name: str, table: pd.DataFrame, needed: Iterable[Hashable]) -> pd
     for column in needed:
         if column not in table:
             raise missing_column(column, table.columns)
-    numbering = [c for c in table.columns if _ROW_NUMBERS.fullmatch(str(c))]
+    numbering = [c for c in table.columns.tolist() if _ROW_NUMBERS.fullmatch(str(c))]
     return table.drop(columns=numbering) if numbering else table
 
 
 def group_numbers(table: pd.DataFrame, by: list[str]) -> Any:
-    if not by:
-        return np.zeros(len(table), dtype=np.intp)
-    return table.groupby(by, sort=False, dropna=False, observed=True).ngroup().to_numpy()
+    """Numbered in order of appearance. A missing value is a key like any."""
+    codes = [table[name].array.factorize()[0] + 1 for name in by]
+    return pd.factorize(combine(codes))[0] if by else np.zeros(len(table), dtype=np.intp)
 
 
 def groups_of(table: pd.DataFrame, by: list[str]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
@@ -51,7 +51,9 @@ def groups_of(table: pd.DataFrame, by: list[str]) -> Iterator[tuple[dict[str, An
     if not by:
         yield {}, table
         return
-    for _, group in table.groupby(group_numbers(table, by), sort=False):
+    codes = group_numbers(table, by)
+    for rows in rows_by_group(codes, codes.max(initial=-1) + 1) if len(table) else ():
+        group = table if len(rows) == len(table) else table.take(rows)
         yield {name: group[name].iloc[0] for name in by}, group
 
 
@@ -61,4 +63,5 @@ def show_group(key: dict[str, Any]) -> str:
 
 def with_tags_first(table: pd.DataFrame, columns: Iterable[Hashable]) -> pd.DataFrame:
     last = list(columns)
-    return table.reindex(columns=[*(name for name in table if name not in last), *last])
+    order = [*(name for name in table.columns.tolist() if name not in last), *last]
+    return table if order == table.columns.tolist() else table.reindex(columns=order)

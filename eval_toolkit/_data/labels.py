@@ -44,7 +44,9 @@ def has_several(labels: Array) -> bool:
 
 def distinct(*arrays: Array) -> list[Any]:
     """The sorted values of all the arrays together."""
-    values = list(set().union(*(pd.unique(array.ravel()).tolist() for array in arrays)))
+    # pandas is quicker only once its overhead is paid for.
+    few = (pd.unique(array.ravel()) if array.size > 2000 else array.ravel() for array in arrays)
+    values = list(set().union(*(array.tolist() for array in few)))
     return [values[i] for i in sort_order(values)]
 
 

@@ -22,7 +22,7 @@ def _is_monthly(dates: pd.DatetimeIndex) -> bool:
 
 
 def _skips_weekends(dates: pd.DatetimeIndex) -> bool:
-    return dates.normalize().nunique() >= 10 and set(dates.dayofweek) == set(range(5))
+    return dates.normalize().nunique() >= 10 and set(dates.day_of_week) == set(range(5))
 
 
 def likely_spelling(count: float, dates: pd.DatetimeIndex) -> str:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit._data.columns import Array, as_classes, encode, factorize
+from eval_toolkit._data.columns import Array, as_classes, encode, factorize, rows_by_group
 from eval_toolkit.errors import SplitError, show_some
 from eval_toolkit.resampling._study import Cell, pack_into_repeats
 from eval_toolkit.scoring._columns import Subgroups
 from eval_toolkit.scoring._reading import Predictions
-from eval_toolkit.scoring.metrics.base import Measure, rows_by_group
+from eval_toolkit.scoring.metrics.base import Measure
 from eval_toolkit.scoring.metrics.inputs import UndefinedError
 from eval_toolkit.stats._selection import refuse_pooling, setting_columns
 

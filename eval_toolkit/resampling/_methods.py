@@ -147,23 +147,13 @@ class Sampling:
         error = math.sqrt(estimate * (1 - estimate) / n)
         return Found(estimate, *formulas.proportion(estimate, n, self.level), error, "Wilson")
 
-    def _doubt(self, study: Study, found: Found) -> None:
+    def _allowing_for_tails(self, study: Study, spread: StudentT) -> StudentT:
         measure = study.measure
-        if found.low == found.high:
-            self.doubts.append(
-                f"{measure.name!r} is the same on every resample, so its interval has no width. "
-                "That shows too few rows, and not certainty."
-            )
-        if isinstance(measure, CalibrationError) and found.estimate < 5 * found.se:
-            self.doubts.append(
-                f"Noise alone adds to {measure.name!r}, and here could be most of it. The true "
-                "error may lie below the interval."
-            )
-        if isinstance(measure, Tally) and measure.is_mean_loss:
-            losses = study.per_unit(
-                lambda scored: measure.terms(scored)[0] * scored.weights_or_ones()
-            )
-            self.doubts += filter(None, [formulas.doubt_tails(losses)])
+        if not (isinstance(measure, Tally) and measure.is_mean_loss):
+            return spread
+        losses = study.per_unit(lambda scored: measure.terms(scored)[0] * scored.weights_or_ones())
+        self.doubts += filter(None, [formulas.doubt_tails(losses)])
+        return attrs.evolve(spread, df=min(spread.df, formulas.effective_df(losses)))
 
     def interval(self, study: Study) -> Found:
         of_rows = self._of_rows(study)
@@ -176,13 +166,19 @@ class Sampling:
         n_rarer = (
             self.n_rarer if self.clusters is None else min(self.n_rarer, self.clusters.max() + 1)
         )
-        low, high = scale.interval(spread, self.level, n_rarer)
+        low, high = scale.interval(self._allowing_for_tails(study, spread), self.level, n_rarer)
         if of_rows is not None:
             # Clusters that happen to agree are no more evidence than independent rows.
             low, high = min(low, of_rows.low), max(high, of_rows.high)
-        found = Found(study.estimate, low, high, spread.error, f"{method}, {scale.name}")
-        self._doubt(study, found)
-        return found
+        if isinstance(measure := study.measure, CalibrationError):
+            noise = np.mean([measure.noise(cell.scored, self.level) for cell in study.cells])
+            low = min(low, max(0.0, study.estimate - float(noise)))
+        if low == high:
+            self.doubts.append(
+                f"{measure.name!r} is the same on every resample, so its interval has no width. "
+                "That shows too few rows, and not certainty."
+            )
+        return Found(study.estimate, low, high, spread.error, f"{method}, {scale.name}")
 
     def difference(self, study: Study, baseline: Study) -> Found:
         spread, method = self._spread(study, baseline)

@@ -51,9 +51,9 @@ def _finish(table: pd.DataFrame, last: Iterable[Hashable]) -> pd.DataFrame:
 
 
 def warn_of_notes(table: pd.DataFrame, unit: str) -> None:
-    notes = table["note"] if "note" in table else pd.Series([], dtype=object)
-    if len(given := notes[~notes.isin(["", TUNED])]):
-        reasons = "; ".join(given.unique()[:3])
+    notes = table["note"].tolist() if "note" in table else []
+    if given := [note for note in notes if note and note != TUNED]:
+        reasons = "; ".join(list(dict.fromkeys(given))[:3])
         warn(f"{len(given):,} {unit}(s) are NaN, with the reason in the 'note' column: {reasons}")
 
 

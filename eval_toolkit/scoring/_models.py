@@ -1,11 +1,14 @@
 """Estimators and function models behind one way to fit them."""
 
+import weakref
 from collections.abc import Hashable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import attrs
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
@@ -19,6 +22,8 @@ from eval_toolkit.scoring._routing import fit_keyword, takes_any_keyword
 from eval_toolkit.scoring.metrics.called import parameters_of
 from eval_toolkit.scoring.metrics.resolve import callable_name
 from eval_toolkit.slices import EvalSlice, root_of
+
+_FITTED: "weakref.WeakSet[Model]" = weakref.WeakSet()
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -68,10 +73,16 @@ class Model:
 
 @attrs.frozen(eq=False, slots=False, kw_only=True)
 class EstimatorModel(Model):
-    """An estimator, cloned for each fit. If `pairwise`, its features are a kernel."""
+    """An estimator, cloned for each fit.
+
+    Attributes:
+        pairwise: Whether its features are a kernel.
+        simple: Whether it is scikit-learn's own, and holds no other estimator or function.
+    """
 
     unseeded: list[seeding.Path]
     pairwise: bool
+    simple: bool
 
     @classmethod
     def of(cls, name: str, estimator: Any, **fields: Any) -> Self:
@@ -84,6 +95,10 @@ class EstimatorModel(Model):
                 )
         template = clone(estimator)
         unseeded = seeding.unseeded_paths(template)
+        held = [inner for path, inner in seeding.within(template) if path]
+        fields["simple"] = type(template).__module__.startswith("sklearn.") and not any(
+            callable(inner) or seeding.is_estimator(inner) for inner in held
+        )
         return cls(name, template, unseeded=unseeded, pairwise=_is_pairwise(template), **fields)
 
     def keyword(self, argument: str) -> str | None:
@@ -110,9 +125,15 @@ class EstimatorModel(Model):
     def fit(self, fold: Fold, seed: int) -> Any:
         train, estimator = fold["train"], seeding.seeded_clone(self.source, self.unseeded, seed)
         labels: Array = labels_of(train)
-        with seeding.seeded_global_state(seed, self.name):
+        with seeding.GLOBAL_STATE.seeded(seed, self.name), self._checking_once():
             estimator.fit(self.features(train, train), labels, **self.arguments(train))
+        _FITTED.add(self)
         return estimator
+
+    def _checking_once(self) -> AbstractContextManager[Any]:
+        """Parameters that passed scikit-learn's checks will again, and those slow a small fit."""
+        passed = self.simple and self in _FITTED
+        return config_context(skip_parameter_validation=True) if passed else nullcontext()
 
 
 def _is_pairwise(estimator: Any) -> bool:

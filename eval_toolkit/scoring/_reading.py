@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from eval_toolkit._data.columns import (
     Array,
@@ -60,6 +61,23 @@ def _ranks(column: Series) -> Array:
     return factorize(column).sorted().codes
 
 
+def _retyped(table: pd.DataFrame) -> pd.DataFrame:
+    """If the whole table was read as text, its labels and predictions as the numbers they were."""
+    counts = [
+        name
+        for name in table
+        if name == "n_train" or str(name).startswith(tuple(PREFIXES.values()))
+    ]
+    if not counts or infer_dtype(table[counts[0]]) != "string":
+        return table
+    texts = table[[name for name in table if str(name).startswith((Y_TRUE, Y_PRED))]]
+    values = pd.Series(texts.to_numpy().ravel()).dropna().unique()
+    numbers = pd.to_numeric(values, errors="coerce")
+    if pd.isna(numbers).any():
+        return table
+    return table.assign(**texts.apply(pd.to_numeric))
+
+
 class Predictions:
     """A checked prediction table under a default index.
 
@@ -82,7 +100,9 @@ class Predictions:
         self.labels = [] if Y_TRUE in table else list(_after(table, f"{Y_TRUE}_"))
         if Y_TRUE not in table and len(self.labels) < 2:
             raise missing_column(Y_TRUE, table.columns)
-        self.table = table.assign(**{k: v for k, v in _DEFAULTS.items() if k not in table})
+        self.table = _retyped(table).assign(
+            **{k: v for k, v in _DEFAULTS.items() if k not in table}
+        )
         self.design = DesignColumns.of(table)
         self.detail_codes, self.details = self.design.details(table)
         kept = {name for detail in self.details for name in detail.kept}

@@ -59,43 +59,47 @@ def seeded_clone(estimator: Any, paths: list[Path], seed: int) -> Any:
 class _GlobalState:
     """NumPy's global state, which steps such as `mutual_info_classif` draw from unasked.
 
-    Threads share it, so the first fit in saves it and the last one out puts it back.
+    Threads share it, so the first one in saves it and the last one out puts it back.
     """
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.threads: list[int] = []
-        self.crossings = 0
+        self.holders, self.crossings = 0, 0
+        self.fitting: list[int] = []
         self.saved: Any = None
 
-    @staticmethod
-    def _position() -> Any:
-        return np.random.get_state(legacy=False)["state"].get("pos")
-
     @contextmanager
-    def seeded(self, seed: int, name: str) -> Iterator[None]:
-        thread = threading.get_ident()
+    def preserved(self) -> Iterator[None]:
         with self.lock:
-            if not self.threads:
+            if not self.holders:
                 self.saved = np.random.get_state(legacy=False)
-            crossings = self.crossings
-            self.crossings += bool(set(self.threads) - {thread})
-            self.threads.append(thread)
-            np.random.seed(seed)
+            self.holders += 1
         try:
             yield
         finally:
             with self.lock:
-                # Seeding leaves the Mersenne Twister at the end of its 624 words.
-                racing = self.crossings > crossings and self._position() != 624
-                self.threads.remove(thread)
-                if not self.threads:
+                self.holders -= 1
+                if not self.holders:
                     np.random.set_state(self.saved)
-        if racing:
-            warn(
-                f"A step of model {name!r}, or of one beside it, draws from NumPy's global random "
-                "state, which threads share, so scores may vary between runs. Use processes."
-            )
+
+    @contextmanager
+    def seeded(self, seed: int, name: str) -> Iterator[None]:
+        thread, crossings = threading.get_ident(), self.crossings
+        with self.preserved():
+            with self.lock:
+                self.crossings += bool(set(self.fitting) - {thread})
+                self.fitting.append(thread)
+                np.random.seed(seed)
+            try:
+                yield
+            finally:
+                self.fitting.remove(thread)
+            # Seeding leaves the Mersenne Twister at the end of its 624 words.
+            if self.crossings > crossings and np.random.get_state(False)["state"].get("pos") != 624:
+                warn(
+                    f"A step of model {name!r}, or of one beside it, draws from NumPy's global "
+                    "random state, which threads share, so scores may vary. Use processes."
+                )
 
 
-seeded_global_state = _GlobalState().seeded
+GLOBAL_STATE = _GlobalState()

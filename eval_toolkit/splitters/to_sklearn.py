@@ -146,17 +146,15 @@ def split_arrays(
 ) -> Iterator[tuple[Array, Array]]:
     if isinstance(X, EvalSlice):
         raise SplitError("split() takes arrays, for scikit-learn. For a slice, use iter_folds().")
-    X, columns = as_pandas(X), {}
+    X = as_pandas(X)
     lacking = _lacking(splitter, X, y)
     if len(lacking) > (groups is not None):
         raise _needs_column(splitter, lacking[-1], X)
-    if groups is not None:
-        values = as_column("groups", groups, count_rows(X))
-        columns = dict.fromkeys(lacking, values)
-        if doubting and lacking:
-            _doubt_stand_in(splitter, lacking[0], X, getattr(groups, "name", None))
-        elif doubting:
+    values = None if groups is None else as_column("groups", groups, count_rows(X))
+    data = _as_slice(X, y, {} if values is None else dict.fromkeys(lacking, values))
+    if doubting and lacking:
+        _doubt_stand_in(splitter, lacking[0], X, getattr(groups, "name", None))
+    for number, fold in enumerate(each_fold(splitter.iter_folds(data))):
+        if doubting and not number and not lacking and values is not None:
             _doubt_unused(splitter, X, values)
-    data = _as_slice(X, y, columns)
-    for fold in each_fold(splitter.iter_folds(data)):
         yield _positions(fold, data, None)

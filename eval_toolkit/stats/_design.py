@@ -44,6 +44,8 @@ class Folded:
 
     def defined(self) -> "Folded":
         kept = ~np.isnan(self.values)
+        if kept.all():
+            return self
         details = [detail for detail, keep in zip(self.details, kept, strict=True) if keep]
         return Folded(self.scores[kept], self.kind, details)
 

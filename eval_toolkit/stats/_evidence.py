@@ -61,8 +61,9 @@ def _means(values: Array, units: Array) -> Array:
 
 def _doubts(folded: Folded, units: Array) -> Iterable[str]:
     if folded.kind is not None and "n_train" in folded.scores and units.max() + 1 < len(units):
-        sizes = pd.Series(numbers_in(folded.scores, "n_train")).groupby(units)
-        if (sizes.max() >= 2 * sizes.min()).any():
+        sizes, least = numbers_in(folded.scores, "n_train"), np.full(units.max() + 1, np.inf)
+        np.fmin.at(least, units, sizes)
+        if (sizes >= 2 * least[units]).any():
             yield (
                 "Scores of the same held-out data were averaged, though their n_train differ "
                 "twofold or more. If a tag tells the training sizes apart, add it to by=."

@@ -112,7 +112,7 @@ def skewed_mean(sample: Array, level: float) -> Ends:
 
 
 def doubt_tails(losses: Array) -> str:
-    if abs(skew_of_mean(losses)) < 0.3:
+    if abs(skew_of_mean(losses)) < 0.4:
         return ""
     return (
         "A few rows carry much of the loss. With such heavy tails a sample often lacks the worst "
@@ -120,14 +120,18 @@ def doubt_tails(losses: Array) -> str:
     )
 
 
+def effective_df(values: Array) -> float:
+    """Satterthwaite's degrees of freedom for a variance: a few large terms count as fewer."""
+    squares, n = (values - values.mean()) ** 2, len(values)
+    unevenness = ((squares / squares.sum()) ** 2).sum() - 1 / n if squares.any() else 0
+    return min(n - 1, 2 / float(unevenness)) if unevenness > 0 else n - 1
+
+
 def jackknife(estimate: float, left_out: Array) -> StudentT:
-    """From the value without each cluster. A few large clusters count as fewer."""
-    n, centred = len(left_out), left_out - left_out.mean()
-    if not (squares := centred @ centred) > 1e-24 * n * estimate**2:
-        return StudentT(estimate, 0.0, n - 1)
-    unevenness = ((centred**2 / squares) ** 2).sum() - 1 / n
-    df = min(n - 1, 2 / unevenness) if unevenness > 0 else n - 1
-    return StudentT(estimate, math.sqrt((n - 1) / n * squares), df)
+    """From the value without each cluster."""
+    n, squares = len(left_out), float(np.var(left_out))
+    error = math.sqrt((n - 1) * squares) if squares > 1e-24 * estimate**2 else 0.0
+    return StudentT(estimate, error, effective_df(left_out))
 
 
 def tpr_reach(

@@ -10,7 +10,7 @@ import pandas as pd
 from eval_toolkit._base.arguments import as_names
 from eval_toolkit._data.columns import Array, missing_column, read_numbers
 from eval_toolkit._data.detail import DesignColumns
-from eval_toolkit._data.frames import read_table, show_group
+from eval_toolkit._data.frames import group_numbers, read_table, show_group
 from eval_toolkit._schema import SCORES, UNDEFINED
 from eval_toolkit.errors import SplitError, show_some, warn
 
@@ -34,29 +34,28 @@ def numbers_in(scores: pd.DataFrame, name: str) -> Array:
 
 def tag_columns(scores: pd.DataFrame) -> list[str]:
     design = DesignColumns.of(scores)
-    return [name for name in scores.columns if name not in SCORES and name not in design]
+    return [name for name in scores.columns.tolist() if name not in SCORES and name not in design]
 
 
 def subgroup_columns(scores: pd.DataFrame) -> list[str]:
     named = {name for detail in DesignColumns.of(scores).details(scores)[1] for name in detail.by}
-    return [name for name in scores.columns if str(name) in named]
+    return [name for name in scores.columns.tolist() if str(name) in named]
 
 
 def setting_columns(table: pd.DataFrame) -> list[str]:
     """The tags of the ratio splitters and of `inside`, whose values are different experiments."""
-    return [name for name in table.columns if _SETTING.fullmatch(str(name))]
+    return [name for name in table.columns.tolist() if _SETTING.fullmatch(str(name))]
 
 
 def refuse_pooling(scores: pd.DataFrame, by: list[str], columns: Iterable[str]) -> None:
     for name in columns:
-        if name in scores and name not in by:
-            distinct = scores[[*by, name]].drop_duplicates()
-            if distinct.duplicated(by).any() if by else len(distinct) > 1:
-                values = show_some(distinct[name].unique().tolist())
-                raise SplitError(
-                    f"The scores mix values of {name!r} ({values}), "
-                    f"which measure different things. Add {name!r} to by=, or select one."
-                )
+        if name not in scores or name in by or len(values := scores[name].unique()) == 1:
+            continue
+        if group_numbers(scores, [*by, name]).max() > group_numbers(scores, by).max():
+            raise SplitError(
+                f"The scores mix values of {name!r} ({show_some(values.tolist())}), "
+                f"which measure different things. Add {name!r} to by=, or select one."
+            )
 
 
 def refuse_duplicates(scores: pd.DataFrame, grouping: Sequence[str]) -> None:
@@ -77,11 +76,13 @@ def refuse_duplicates(scores: pd.DataFrame, grouping: Sequence[str]) -> None:
 def rows_of_part(table: pd.DataFrame, part: str) -> pd.DataFrame:
     if "part" not in table:
         return table
-    rows = table[table["part"].isin([part])]
-    if rows.empty:
-        parts = show_some(table["part"].unique())
-        raise SplitError(f"No score has part={part!r}. The parts are {parts}.")
-    return rows
+    if part not in (parts := table["part"].dropna().unique().tolist()):
+        raise SplitError(f"No score has part={part!r}. The parts are {show_some(parts)}.")
+    return (
+        table
+        if len(parts) == 1 and not table["part"].hasnans
+        else table[table["part"].isin([part])]
+    )
 
 
 def select(

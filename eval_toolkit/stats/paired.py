@@ -30,8 +30,7 @@ def _scored_other_rows(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
 
 def pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
-    """The rows of `a`, with `value` as its lead over `b` on the same fold."""
-    scores = scores[scores["model"].isin([a, b])]
+    """From the scores of two models, the rows of `a`, with `value` as its lead over `b` on the same fold."""
     tags, design = tag_columns(scores), DesignColumns.of(scores)
     if not tags and None in design.kinds(scores):
         raise SplitError("Nothing says which scores share a fold. Add a column such as 'fold'.")
@@ -46,7 +45,9 @@ def pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
             f"{show_group(example)}. Each fold needs one score from {a!r} and one from {b!r}. "
             f"Folds are told apart by {show_some(tags)}; drop any of those that is not a tag."
         )
-    first, second = (scores[side].iloc[np.argsort(fold[side])] for side in (is_a, ~is_a))
+    first, second = (
+        scores.take(np.flatnonzero(side)[np.argsort(fold[side])]) for side in (is_a, ~is_a)
+    )
     if _scored_other_rows(first, second):
         raise SplitError(
             f"{a!r} and {b!r} were scored on different rows under the same tags, so their folds "

@@ -19,6 +19,10 @@ from eval_toolkit.stats._selection import result_table, select, tag_columns
 from eval_toolkit.stats.paired import pair
 
 
+def _pair(scores: pd.DataFrame, a: Any, b: Any) -> pd.DataFrame:
+    return pair(scores[scores["model"].isin([a, b])], a, b)
+
+
 def _on_common_folds(group: pd.DataFrame) -> pd.DataFrame:
     """The scores of the models that have any, on the folds where all of those have one."""
     usable = group[group.groupby(group_numbers(group, ["model"]))["value"].transform("count") > 0]
@@ -38,7 +42,7 @@ def _rank(
     (rank, leader), *others = sorted(
         zip(ranks, estimates, strict=True), key=lambda one: (one[0], str(one[1]))
     )
-    gaps = [by_design(Folded.of(pair(scores, model, leader))) for _, model in others]
+    gaps = [by_design(Folded.of(_pair(scores, model, leader))) for _, model in others]
     doubts += (doubt for gap in gaps for doubt in gap.doubts)
     adjusted = holm(np.array([gap.mean.p_value() if gap.mean else math.nan for gap in gaps]))
     rows = [(leader, rank, 0.0, 1.0)]
@@ -100,7 +104,7 @@ def rank_models(
                 f"The scores{show_group(key)} are of one model, {first!r}. Add others."
             )
         for other in others:
-            pair(group, first, other)
+            _pair(group, first, other)
         known = Folded.of(group).greater
         if known is None and greater_is_better is None:
             raise SplitError(

@@ -55,7 +55,7 @@ def test_the_table_has_the_documented_layout_even_when_tags_vary():
     scores = scorer.score(folds)
     assert " ".join(scores) == (
         "repeat fold inner_ratio inner_repeat site "
-        "model part metric value n_train n_scored fit_seconds note"
+        "model part metric value n_train n_scored fit_seconds note design_kind design_detail"
     )
     assert scores[["model", "part", "n_train", "n_scored"]][1:3].values.tolist() == [
         ["a", "test", 60, 40],
@@ -172,7 +172,8 @@ def test_predictions_name_root_rows_and_survive_a_csv_file():
     predictions = scorer.predict(folds)
     assert (
         " ".join(predictions)
-        == "repeat fold model part n_train row y_true y_pred proba_0 proba_1 proba_2"
+        == "repeat fold model part n_train row y_true y_pred proba_0 proba_1 proba_2 "
+        "design_kind design_detail"
     )
     assert predictions["y_true"].tolist() == (DF["time"] % 3)[predictions["row"]].tolist()
     reread = pd.read_csv(io.StringIO(predictions.to_csv())).iloc[:, ::-1]

@@ -12,7 +12,7 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.svm import SVC
 
 import eval_toolkit as et
-from benchmarks._models import Population, fit_ridge, predict
+from benchmarks.error_rates._models import Population, fit_ridge, predict
 
 LEADS = np.array([0.02, 0.01, 0.03, -0.01, 0.05])
 SEEDS = [0.80, 0.82, 0.81, 0.70, 0.73, 0.70, 0.90, 0.89, 0.91, 0.75, 0.78, 0.78]
@@ -70,7 +70,7 @@ def test_scikit_learns_model_comparison_example():
 
 def test_source_reference_values():
     half = stats.t.ppf(0.975, 3) * np.std([0.81, 0.71, 0.9, 0.77], ddof=1) * np.sqrt(1 + 1 / 4)
-    interval = et.source_interval(sources())
+    interval = et.source_interval(sources(), corrected=False)
     close(
         interval, estimate=0.7975, low=0.670617, high=0.924383, prediction_high=0.7975 + half, n=4
     )
@@ -88,9 +88,8 @@ def test_unequal_seeds_use_the_usual_n0():
 def test_across_sources_the_source_is_the_unit():
     scores = pd.concat([sources(model="a"), sources(0.7, model="b")])
     expected = stats.ttest_1samp([0.81, 0.71, 0.9, 0.77], 0.7)
-    close(
-        et.compare_models(scores, "a", "b"), statistic=expected.statistic, p_value=expected.pvalue
-    )
+    found = et.compare_models(scores, "a", "b", corrected=False)
+    close(found, statistic=expected.statistic, p_value=expected.pvalue)
     with pytest.warns(et.EvalToolkitWarning, match="overstates"):
         et.compare_models(scores.assign(n_train=9, n_scored=3), "a", "b", source=None)
 
@@ -98,9 +97,9 @@ def test_across_sources_the_source_is_the_unit():
 def test_the_correction_is_nadeau_and_bengios_with_sources_as_rows():
     means = pd.DataFrame({"value": [0.81, 0.71, 0.9, 0.77], "n_train": 3, "n_scored": 1})
     expected = et.cv_interval(means).loc[0, ["low", "high"]]
-    close(et.source_interval(sources(), corrected=True), **expected)
+    close(et.source_interval(sources()), **expected)
     scores = pd.concat([sources(model="a"), sources(0.0, model="b")])
-    close(et.compare_models(scores, "a", "b", corrected=True), **expected)
+    close(et.compare_models(scores, "a", "b"), **expected)
 
 
 def test_folds_of_several_sources_have_no_new_source_interval():
@@ -110,7 +109,7 @@ def test_folds_of_several_sources_have_no_new_source_interval():
 
 
 def test_pointwise_reference_value():
-    interval = et.pointwise_interval([1] * 4 + [0] * 8)
+    interval = et.pointwise_interval([1] * 4 + [0] * 8, skew=False)
     assert (interval.low, interval.high) == pytest.approx((0.066616, 0.600051), abs=1e-6)
 
 

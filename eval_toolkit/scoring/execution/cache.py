@@ -20,8 +20,6 @@ from eval_toolkit.scoring.execution.jobs import Entry, Job
 from eval_toolkit.scoring.execution.keys import digest
 from eval_toolkit.scoring.metrics.inputs import PREDICT
 
-_VERSIONS = (__version__, np.__version__, pd.__version__, scipy.__version__, sklearn.__version__)
-
 
 def check_cacheable(models: list[Model], cache_key: str | None) -> None:
     own_code = [model.name for model in models if not isinstance(model, EstimatorModel)]
@@ -59,7 +57,8 @@ class Cache:
         models: list[Model],
     ) -> None:
         self._folder, self.trouble = Path(folder).expanduser(), ""
-        shared = (_VERSIONS, cache_key, request.seed, request.sklearn_config)
+        versions = [__version__, *(one.__version__ for one in (np, pd, scipy, sklearn))]
+        shared = (versions, cache_key, request.seed, request.sklearn_config)
         self._models = {model: digest((shared, model))[0] for model in models}
         self._roots: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
 

@@ -15,8 +15,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rv_continuous, rv_discrete
 
-from eval_toolkit._compat import is_global_random_state
+from eval_toolkit._compat import SCIPY_STATE
 from eval_toolkit.errors import SplitError
 
 
@@ -52,8 +53,9 @@ class _Digester(pickle.Pickler):
     def persistent_id(self, obj: Any) -> Any:
         if isinstance(obj, type | FunctionType | BuiltinFunctionType | ModuleType):
             return self._describe_code(obj)
-        if is_global_random_state(obj):
-            return "global"  # scipy's distributions hold it, and it differs in every process.
+        if isinstance(obj, rv_continuous | rv_discrete):
+            # It holds a copy of the global random state, which a search never draws from.
+            return [type(obj), {k: v for k, v in obj.__getstate__().items() if k != SCIPY_STATE}]
         if isinstance(obj, CodeType):
             return [obj.co_code, obj.co_consts, obj.co_names]
         if isinstance(obj, set | frozenset):

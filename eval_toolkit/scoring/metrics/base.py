@@ -8,18 +8,13 @@ from typing import Any, ClassVar, Literal
 import attrs
 import numpy as np
 
-from eval_toolkit._data.columns import Array
+from eval_toolkit._data.columns import Array, rows_by_group
 from eval_toolkit._data.detail import Bounds
 from eval_toolkit.errors import SplitError, show_some
 from eval_toolkit.scoring.metrics.inputs import PREDICT, Problem, Scored, Scores, UndefinedError
 
 UNIT, POSITIVE, UP_TO_ONE = (0.0, 1.0), (0.0, math.inf), (-math.inf, 1.0)
 SIGNED, UNBOUNDED = (-1.0, 1.0), (-math.inf, math.inf)
-
-
-def rows_by_group(codes: Array, n_groups: int) -> list[Array]:
-    ends = np.bincount(codes, minlength=n_groups).cumsum()
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
 @attrs.frozen(slots=False, kw_only=True)

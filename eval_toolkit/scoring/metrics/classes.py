@@ -5,10 +5,10 @@ from typing import Any
 
 import attrs
 import numpy as np
-import pandas as pd
 from sklearn.metrics import accuracy_score
 
 from eval_toolkit._data.columns import Array
+from eval_toolkit._data.labels import distinct
 from eval_toolkit.errors import show_some
 from eval_toolkit.scoring.metrics.base import UNIT, Measure, Tally
 from eval_toolkit.scoring.metrics.called import Known, stray_predictions
@@ -18,7 +18,7 @@ Cells = tuple[int, int, int, int]  # For true and false positives, then false an
 
 
 def _binarize(scored: Scored, positive: Any) -> tuple[Array, Array]:
-    if len(seen := {*scored.problem.classes, positive, *pd.unique(scored.response).tolist()}) > 2:
+    if len(seen := {*scored.problem.classes, positive, *distinct(scored.response)}) > 2:
         raise ValueError(f"the labels and predictions are not two classes: {show_some(seen)}")
     return scored.y == positive, scored.response == positive
 
@@ -50,7 +50,7 @@ class Rate(Tally):
     def terms(self, scored: Scored) -> Sequence[Array]:
         true, said = _binarize(scored, self.positive(scored.problem))
         cells = 2 * ~said + ~true
-        return np.take(self.above, cells), np.take(self.below, cells)
+        return np.array(self.above)[cells], np.array(self.below)[cells]
 
 
 def rate(above: Cells, below: Cells, undefined: str, greater: bool = True) -> Rate:
@@ -123,7 +123,7 @@ class Kappa(OfClasses):
     def compute(self, scored: Scored) -> Any:
         order = scored.problem.order
         if stray_predictions(scored):
-            unknown = [one for one in pd.unique(scored.response).tolist() if one not in order]
+            unknown = [one for one in distinct(scored.response) if one not in order]
             in_sorted_order = order == sorted(order)
             order = sorted([*order, *unknown]) if in_sorted_order else [*order, *unknown]
         if (scored.y == scored.y[0]).all() and (scored.response == scored.y[0]).all():

@@ -51,7 +51,7 @@ class Scores:
     @classmethod
     def read(cls, raw: Any, classes: Sequence[Any], method: str, n_rows: int) -> "Scores":
         values, probabilities = np.asarray(raw), method in PROBA
-        values = values if values.dtype.kind == "f" else values.astype(float)
+        values = values.astype(values.dtype if values.dtype.kind == "f" else float)
         if len(classes) == 1:
             # Boosted trees give two columns all the same.
             return cls(np.ones((n_rows, 1)), list(classes))
@@ -71,7 +71,8 @@ class Scores:
             raise ValueError(f"{method} gave rows that are negative or do not sum to 1")
         order = sort_order(list(classes))
         values = values.clip(0, 1) if probabilities else values
-        return cls(values[:, order], [classes[i] for i in order])
+        in_order = order == sorted(order)
+        return cls(values if in_order else values[:, order], [classes[i] for i in order])
 
     def __getitem__(self, rows: Array) -> "Scores":
         return Scores(self.values[rows], self.classes)

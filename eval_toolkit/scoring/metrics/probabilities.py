@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import numpy as np
 from scipy.optimize import brentq
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, log_expit, logit, ndtri
 
 from eval_toolkit._data.columns import Array
 from eval_toolkit.scoring.metrics.base import Measure, Tally
@@ -103,6 +103,13 @@ class CalibrationError(Tally):
 
     def finish(self, *sums: Any) -> Any:
         return np.abs(sums[1:]).sum(axis=0) / sums[0]
+
+    def noise(self, scored: Scored, level: float) -> float:
+        """The most that sampling adds, by this level. A bin's error adds whatever its sign."""
+        weights, *gaps = self._weighted_terms(scored)
+        errors = np.linalg.norm(gaps, axis=1) / weights.sum()
+        spread = np.sqrt(1 - 2 / np.pi) * np.linalg.norm(errors)
+        return float(np.sqrt(2 / np.pi) * errors.sum() + ndtri((1 + level) / 2) * spread)
 
 
 @attrs.frozen(slots=False, kw_only=True)

@@ -1,6 +1,7 @@
 import functools
 import math
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,12 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 from sklearn.datasets import make_classification
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 
 import eval_toolkit as et
-from tests.helpers import quietly
+from tests.helpers import doubted, refused, value_of
 
 REGRESSION = ("error", "deviance", "r2", "explained")
 BINARY_ONLY = (
@@ -26,11 +28,6 @@ BINARY_ONLY = (
     "neg_brier_score",
     "average_precision",
 )
-
-
-def value_of(metric, pos_label=None, **columns):
-    with quietly():
-        return et.score_predictions(pd.DataFrame(columns), metric, pos_label=pos_label)["value"][0]
 
 
 def one_fold(train, test):
@@ -194,3 +191,104 @@ def test_label_problems_stop_before_any_fit(labels, metric, pos_label, message):
         et.CVScorer(fit, metric, pos_label=pos_label, on_error="record").score(
             one_fold(labels, labels)
         )
+
+
+def test_another_packages_function_is_told_the_positive_class():
+    def sensitivity(y_true, y_pred, *, pos_label=1):
+        return np.mean(y_pred[y_true == pos_label] == pos_label)
+
+    assert value_of(sensitivity, 2, y_true=[1, 1, 1, 1, 2, 2], y_pred=[1, 1, 1, 1, 1, 2]) == 0.5
+
+
+def auc_of_zeros(y_true, y_score, pos_label=0):
+    return sk.roc_auc_score(y_true == pos_label, y_score)
+
+
+def lenient(estimator, X, y=None):
+    return estimator.score(X, y)
+
+
+@pytest.mark.parametrize(
+    "scorer",
+    [
+        sk.make_scorer(auc_of_zeros, response_method="predict_proba"),
+        sk.make_scorer(auc_of_zeros, response_method="decision_function"),
+        lenient,
+        sk.check_scoring(LogisticRegression()),
+        sk.check_scoring(LogisticRegression(), ["f1", "neg_log_loss"]),
+    ],
+)
+def test_any_scorer_gives_what_it_gives_scikit_learn(scorer):
+    X, y, test = problem()
+    model = LogisticRegression().fit(X[~test], y[~test])
+    expected = scorer(model, X[test], y[test])
+    found = et.CVScorer(model, scorer).score(et.Fold.hold_out(et.EvalSlice.from_arrays(X, y), test))
+    expected = list(expected.values()) if isinstance(expected, dict) else [expected]
+    assert sorted(found["value"]) == pytest.approx(sorted(expected))
+
+
+@pytest.mark.parametrize("name", ["y_score", "y_prob", "probabilities", "y_pred_proba", "scores"])
+def test_a_bare_function_that_seems_to_want_scores_is_doubted(name):
+    with doubted(f"{name}.*Metric"):
+        et.CVScorer(DummyClassifier(), eval(f"lambda y, {name}: 0"))
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "f1_macro", "balanced_accuracy", lambda y, p: 0])
+@pytest.mark.parametrize("said", [["yes", "no"], ["yes", "yes"], ["oui", "non"]])
+def test_predictions_in_another_vocabulary_are_doubted(metric, said):
+    table = pd.DataFrame({"y_true": ["Yes ", "No "], "y_pred": said})
+    with warnings.catch_warnings(action="ignore"), warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", et.EvalToolkitWarning)
+        et.score_predictions(table, metric)
+    assert "'No ', 'Yes ', but the predictions are" in str(caught[0].message)
+
+
+def test_kappa_counts_steps_between_all_the_datas_classes_in_their_order():
+    names = np.array(["low", "mid", "high"])
+    labels = pd.Categorical(names[[0, 1, 2, 0, 0, 1, 1, 2, 2]], names, ordered=True)
+    data = et.EvalSlice.from_arrays(np.arange(9)[:, None], labels)
+    said = names[[0, 0, 0, 0, 1, 1, 2, 1, 2]]
+    kappa = functools.partial(sk.cohen_kappa_score, weights="quadratic")
+    scorer = et.CVScorer(lambda fold, seed: SimpleNamespace(predict=lambda X: said[X[:, 0]]), kappa)
+    fold = et.Fold.hold_out(data, np.arange(9) > 2)
+    for scores in (scorer.score(fold), et.score_predictions(scorer.predict(fold), kappa)):
+        assert scores["value"][0] == pytest.approx(4 / 7)
+    said, gapped = np.array([0, 0, 0, 1, 3, 1]), np.array([2, 0, 1, 0, 3, 3])
+    fold = et.Fold.hold_out(
+        et.EvalSlice.from_arrays(np.arange(6)[:, None], gapped), np.arange(6) > 1
+    )
+    assert scorer.score(fold)["value"][0] == pytest.approx(
+        kappa(gapped[2:], said[2:], labels=range(4))
+    )
+
+
+def test_rounded_probabilities_are_scored():
+    rows = [[0.3333] * 3, [0.1, 0.8, 0.1], [0.1, 0.1, 0.8], [0.8, 0.1, 0.1]]
+    columns = {f"proba_{i}": column for i, column in enumerate(np.transpose(rows))}
+    assert value_of("roc_auc_ovr", y_true=[0, 1, 2, 0], **columns) == 1
+
+
+@pytest.mark.parametrize("model", [DummyClassifier(), HistGradientBoostingClassifier(max_iter=1)])
+def test_training_on_one_class_leaves_only_metrics_of_both_undefined(model):
+    with doubted("never saw the class 1"):
+        scores = et.CVScorer(model, ["accuracy", "roc_auc", "brier"]).score(
+            one_fold([0] * 9, [0, 1])
+        )
+    assert scores["value"].tolist() == pytest.approx([0.5, np.nan, np.nan], nan_ok=True)
+
+
+def test_decisions_for_pairs_of_classes_are_not_taken_for_classes():
+    X, y, test = problem(3)
+    fold = et.Fold.hold_out(et.EvalSlice.from_arrays(X, y), test)
+    assert "decision_0" in et.CVScorer(SVC(), "accuracy").predict(fold)
+    assert "decision_0" not in et.CVScorer(SVC(decision_function_shape="ovo"), "accuracy").predict(
+        fold
+    )
+
+
+@pytest.mark.parametrize(
+    "options", [{"bounds": (1, 0)}, {"bounds": 1}, {"greater_is_better": "yes"}, {"response": "x"}]
+)
+def test_a_metrics_options_are_checked(options):
+    with refused(next(iter(options))):
+        et.Metric("m", max, **options)

@@ -1,10 +1,15 @@
 import os
+import subprocess
+import sys
 import warnings
 import weakref
+from types import SimpleNamespace
 
 import joblib
+import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 import threadpoolctl
 from distributed import Client, LocalCluster
 from sklearn.ensemble import RandomForestClassifier
@@ -12,9 +17,17 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 import eval_toolkit as et
+from eval_toolkit.slices import root_of
 from tests.helpers import study, study_frame, without_timing
 
 FOLDS = list(et.StratifiedKFoldSplitter(4, n_repeats=3).iter_folds(study()))
+
+LOCAL = {
+    "dashboard_address": "127.0.0.1:0",
+    "host": "127.0.0.1",
+    "silence_logs": 60,
+    "threads_per_worker": 1,
+}
 
 
 def plain(fold, seed):
@@ -40,9 +53,8 @@ def score(model, folds=FOLDS, n_jobs=2):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"dashboard_address": None, "host": "127.0.0.1", "silence_logs": 60}
     with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        LocalCluster(n_workers=2, **LOCAL) as cluster,
         Client(cluster) as c,
     ):
         yield c
@@ -66,6 +78,69 @@ def test_the_table_is_that_of_a_serial_run_and_warnings_arrive_once(backend):
     assert [warning.category for warning in caught].count(ConvergenceWarning) == 1
     pd.testing.assert_frame_equal(scores, score(RandomForestClassifier(3), n_jobs=1))
     assert warnings.filters == filters
+
+
+def test_scikit_learns_config_reaches_the_workers(backend):
+    def fit(fold, seed):
+        memory = sklearn.get_config()["working_memory"]
+        return SimpleNamespace(predict=lambda X: np.full(len(X), memory))
+
+    with sklearn.config_context(working_memory=77):
+        predictions = et.CVScorer(fit, "mae", n_jobs=2).predict(FOLDS[:3])
+    assert set(predictions["y_pred"]) == {77}
+
+
+def test_fitted_models_come_back_in_order(backend):
+    fits = list(et.CVScorer(plain, "f1", n_jobs=2).iter_fits(FOLDS[:6]))
+    assert [fit.fold for fit in fits] == FOLDS[:6]
+    for fit in fits:
+        assert (
+            fit.estimator.predict(fit.fold["test"].X).tolist() == fit.predictions["y_pred"].tolist()
+        )
+
+
+SCRIPT = """
+import dataclasses, warnings
+import numpy as np
+from sklearn.ensemble import BaggingClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+import eval_toolkit as et
+
+@dataclasses.dataclass
+class Row:
+    x: float
+
+def numbers(rows):
+    return np.array([[row.x] for row in rows if isinstance(row, Row)])
+
+warnings.simplefilter("ignore")
+data = et.EvalSlice.from_arrays([Row(i % 7) for i in range(40)], np.arange(40) % 7 > 2)
+bagged = BaggingClassifier(LogisticRegression(max_iter=1), 2, n_jobs=2)
+model = make_pipeline(FunctionTransformer(numbers), bagged)
+folds = list(et.KFoldSplitter(2).iter_folds(data))
+found = [et.CVScorer(model, "brier", n_jobs=n).score(folds) for n in (1, 2)]
+print(found[0]["value"].equals(found[1]["value"]))
+"""
+
+
+def test_a_scripts_own_classes_reach_workers_and_ignored_warnings_stay_silent():
+    done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("True\n", "")
+
+
+def test_large_arrays_reach_workers_whole():
+    X = np.asfortranarray(np.random.RandomState(0).rand(40_000, 5))
+    folds = list(et.KFoldSplitter(2).iter_folds(et.EvalSlice.from_arrays(X, X[:, 3] > 0.5)))
+    pd.testing.assert_frame_equal(*(score(LogisticRegression(), folds, n) for n in (1, 2)))
+
+
+def test_an_adaptive_cluster_is_woken():
+    with LocalCluster(n_workers=0, processes=False, protocol="tcp", **LOCAL) as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="50ms", wait_count=100)
+        with Client(cluster), joblib.parallel_config(backend="dask"):
+            assert len(score(plain, FOLDS[:2])) == 4
 
 
 def test_the_users_filters_apply_to_warnings_from_workers():
@@ -109,7 +184,7 @@ def test_folds_are_streamed():
     def fresh_folds():
         for number in range(40):
             data = study()
-            alive.add(data._root)
+            alive.add(root_of(data))
             most.append(len(alive))
             yield next(et.StratifiedKFoldSplitter().iter_folds(data)).tagged(number=number)
 

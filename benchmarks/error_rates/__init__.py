@@ -1,0 +1,1 @@
+"""Error rates of the statistics, by seeded simulation with a known truth."""

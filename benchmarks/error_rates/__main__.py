@@ -1,0 +1,41 @@
+"""Print the table of docs/methodology/error_rates.md."""
+
+import argparse
+
+import joblib
+import numpy as np
+import sklearn
+
+from benchmarks._measure import header, line
+from benchmarks.error_rates import flights, predictions, scores, splits
+from benchmarks.error_rates._rates import COLUMNS
+
+GROUPS = {"scores": scores, "predictions": predictions, "flights": flights, "splits": splits}
+
+
+def run(seed, runs, name, function, *arguments):
+    with sklearn.config_context(skip_parameter_validation=True):
+        return name, function(np.random.RandomState(seed), runs, *arguments)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
+    parser.add_argument("--match", default="", help="run only the settings with this in their name")
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    calls = [
+        joblib.delayed(run)(seed, options.runs, *setting)
+        for group in options.groups
+        for seed, setting in enumerate(GROUPS[group].SETTINGS)
+        if options.match in setting[0]
+    ]
+    header("setting", "call", *COLUMNS)
+    for name, rows in joblib.Parallel(options.jobs, return_as="generator")(calls):
+        for call, cells in rows.items():
+            line(name, call, *(cells.get(column, "") for column in COLUMNS))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,163 @@
+"""Statistics of score tables, from real fits on the folds of each design.
+
+The features come in two exchangeable halves, so models on each are equally good. A third model
+lacks a third of its half. The rows are drawn afresh in each trial, so the folds can be shared.
+"""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+
+import eval_toolkit as et
+from benchmarks.error_rates._models import FITS, Population
+from benchmarks.error_rates._rates import covering, first, heard, percent, rejecting
+
+
+def blank_table(folds, task):
+    """The folds' score table, with its design, whose values are yet to be filled in."""
+    bounds = (0, 1 if task == "classification" else None)
+    error = et.Metric("error", lambda y, said: 0, greater_is_better=False, bounds=bounds)
+    nothing = SimpleNamespace(predict=lambda X: np.zeros(len(X)))
+    scorer = et.CVScorer(lambda fold, seed: nothing, error, progress=False)
+    return scorer.score(folds, parts="test")
+
+
+def drifting(random, n, rho, width):
+    values = random.standard_normal((n, width))
+    for t in range(1, n):
+        values[t] = rho * values[t - 1] + np.sqrt(1 - rho**2) * values[t]
+    return values
+
+
+def draw(random, task, p, *axes):
+    """Each axis gives every row a unit, which has its own weights, offset and noise."""
+    n = len(axes[0][0])
+    X, weights, shifts = random.standard_normal((n, 2 * p)), np.sqrt(1 / p), np.zeros((n, 2))
+    for units, rho in axes:
+        if rho is not None:
+            own = drifting(random, units.max() + 1, rho, 2 * p + 2)[units]
+            weights, shifts = weights + own[:, 2:] * 0.6 / np.sqrt(2 * p), shifts + own[:, :2]
+    y = (
+        (X * weights).sum(axis=1)
+        + 0.4 * shifts[:, 0]
+        + np.exp(0.2 * shifts[:, 1]) * random.randn(n)
+    )
+    return X, np.sign(y) if task == "classification" else y
+
+
+def study(random, runs, task, model, p, make_folds, *axes):
+    n = len(axes[0][0])
+    columns = dict(zip(("source", "time"), (units for units, _ in axes), strict=False))
+    data = et.EvalSlice.from_arrays(np.zeros((n, p)), np.zeros(n), **columns)
+    folds = list(make_folds(data))
+    table, pairs = blank_table(folds, task), [(f["train"].rows, f["test"].rows) for f in folds]
+    four = pd.concat([table.assign(model=m, gap=gap) for gap in (0, 1) for m in "ab"])
+    three = pd.concat([table.assign(model=name) for name in "abc"])
+    fit, score = FITS[model], Population(task, None).score
+    summaries, tests, kept = [], [], []
+    ranking = make_folds in (repeated_kfold, each_source) and p < 10 and n >= 600
+    for _ in range(runs):
+        X, y = draw(random, task, p, *axes)
+        a, b, c = (
+            [score(fit(half[train], y[train]), half[test], y[test]) for train, test in pairs]
+            for half in (X[:, :p], X[:, p:], X[:, : 2 * p // 3])
+        )
+        summaries.append({**first(et.summarize_scores, table.assign(value=a)), "one": a[0]})
+        found, warned = heard(
+            et.compare_models, four.assign(value=a + b + a + c), "a", "b", by="gap"
+        )
+        tests.append([*found["p_value"], warned])
+        if ranking:
+            ranked = heard(et.rank_models, three.assign(value=a + b + c))[0].set_index("model")
+            kept.append(ranked["could_be_best"][["a", "c"]])
+    summaries = pd.DataFrame(summaries)
+    rows = {
+        "scores": covering(summaries, summaries["estimate"].mean())
+        | rejecting(*np.transpose(tests)[:2])
+    }
+    if "prediction_low" in summaries and summaries["prediction_low"].notna().all():
+        # Another trial's source is a new one, and its model is as good as any here.
+        rows["new source"] = covering(summaries, np.roll(summaries["one"], 1), "prediction_")
+    if kept:
+        best, worse = np.transpose(kept).astype(bool)
+        rows["`rank_models`"] = {"covers": percent(best), "power": percent(~worse)}
+    return rows
+
+
+def repeated_kfold(data):
+    return et.KFoldSplitter(5, n_repeats=3).iter_folds(data)
+
+
+def hold_outs(data):
+    return et.RandomRatioSplitter(0.8, n_repeats=15).iter_folds(data)
+
+
+def each_source(data):
+    outer = et.SourceDisjointKFoldSplitter(k=None).iter_folds(data)
+    return (f for fold in outer for f in fold.refine("train", et.RandomRatioSplitter(n_repeats=2)))
+
+
+def subsampled(data):
+    return et.match_budget(each_source(data), part="test", n=10)
+
+
+def source_kfold(data):
+    return et.SourceDisjointKFoldSplitter(k=5).iter_folds(data)
+
+
+def source_hold_outs(data):
+    return et.SourceDisjointRatioSplitter(n_repeats=20).iter_folds(data)
+
+
+def forward(data):
+    return et.RollingOriginSplitter("source", test_length=1, initial=4, horizon=0).iter_folds(data)
+
+
+def purged(data):
+    return et.PurgedKFoldSplitter("source", 12, horizon=0).iter_folds(data)
+
+
+def crossed(data):
+    periods = et.RollingOriginSplitter("time", test_length=1, initial=3, horizon=0)
+    return et.CrossedSplitter(et.SourceDisjointKFoldSplitter(k=None), periods).iter_folds(data)
+
+
+def rows(n):
+    return np.zeros(n, dtype=int), None
+
+
+def units(k, sizes=30, rho=0.0):
+    return np.arange(k).repeat(sizes), rho
+
+
+C, R = "classification", "regression"
+UNEQUAL = [10, 12, 15, 20, 30, 60, 120, 400]
+SETTINGS = [
+    ("5-fold × 3, 100 rows, classes", study, C, "ridge", 6, repeated_kfold, rows(100)),
+    ("5-fold × 3, 1,000 rows", study, R, "ridge", 6, repeated_kfold, rows(1000)),
+    ("5-fold × 3, 300 rows, a tree", study, R, "tree", 6, repeated_kfold, rows(300)),
+    ("5-fold × 3, 100 rows, 30 features", study, R, "ridge", 30, repeated_kfold, rows(100)),
+    ("5-fold × 3, 100 rows, 60 features", study, R, "ridge", 60, repeated_kfold, rows(100)),
+    ("80/20 × 15, 200 rows, classes", study, C, "ridge", 6, hold_outs, rows(200)),
+    ("each of 3 sources", study, R, "ridge", 6, each_source, units(3, 100)),
+    ("each of 4 sources, 20 features", study, R, "ridge", 20, each_source, units(4)),
+    ("each of 8 sources, classes", study, C, "ridge", 12, each_source, units(8)),
+    ("each of 8 sources of 10 to 400 rows", study, R, "ridge", 12, each_source, units(8, UNEQUAL)),
+    ("each of 20 sources", study, R, "ridge", 6, each_source, units(20)),
+    ("each of 6 sources, test subsampled", study, R, "ridge", 12, subsampled, units(6, 60)),
+    ("5 folds of 20 sources", study, R, "ridge", 12, source_kfold, units(20)),
+    ("80/20 × 20 of 5 sources", study, R, "ridge", 12, source_hold_outs, units(5)),
+    ("80/20 × 20 of 20 sources", study, R, "ridge", 12, source_hold_outs, units(20)),
+    ("5 periods, drift 0.5", study, R, "ridge", 6, forward, units(9, 100, 0.5)),
+    ("12 periods, no drift", study, R, "ridge", 6, forward, units(16, 100, 0.0)),
+    ("12 periods, drift 0.5", study, R, "ridge", 6, forward, units(16, 100, 0.5)),
+    ("12 periods, drift 0.8", study, R, "ridge", 6, forward, units(16, 100, 0.8)),
+    ("36 periods, drift 0.8", study, R, "ridge", 6, forward, units(40, 100, 0.8)),
+    ("12 purged blocks, drift 0.5", study, R, "ridge", 6, purged, units(12, 100, 0.5)),
+    (
+        "5 sources × 8 periods, drift 0.5",
+        *(study, R, "ridge", 6, crossed),
+        *(units(5, 220), (np.tile(np.arange(11).repeat(20), 5), 0.5)),
+    ),
+]

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, clone
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier, VotingRegressor
+from sklearn.feature_selection import SelectKBest, mutual_info_classif
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.tree import ExtraTreeRegressor
+
+import eval_toolkit as et
+from tests.helpers import study
+
+FOLDS = list(et.KFoldSplitter(2).iter_folds(study()))
+
+
+def fitted(model):
+    return [fit.estimator for fit in et.CVScorer(model, "mae").iter_fits(FOLDS)]
+
+
+def test_every_unseeded_estimator_in_a_model_has_a_seed_of_its_own():
+    vote = VotingRegressor([(f"tree{i}", ExtraTreeRegressor()) for i in range(10)])
+    seeds = [[tree.random_state for one in fitted(vote) for tree in one.estimators_] for _ in "ab"]
+    assert seeds[0] == seeds[1]
+    assert len(set(seeds[0])) == 20
+
+
+def test_the_main_model_keeps_the_seed_that_it_would_have_alone():
+    forest = RandomForestClassifier(2)
+    alone, piped = fitted(forest)[0], fitted(make_pipeline(PCA(), forest))[0]
+    assert alone.random_state == piped[-1].random_state != piped[0].random_state
+    assert fitted(RandomForestClassifier(2, random_state=5))[0].random_state == 5
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize(
+    "step", [TargetEncoder(), TargetEncoder(shuffle=False), SelectKBest(mutual_info_classif, k=2)]
+)
+def test_steps_that_draw_from_the_global_state_repeat_and_leave_it_alone(step):
+    X = np.random.RandomState(0).randint(4, size=(80, 12))
+    folds = list(et.KFoldSplitter(2).iter_folds(et.EvalSlice.from_arrays(X, np.arange(80) % 2)))
+    scorer, found = et.CVScorer(make_pipeline(step, LogisticRegression()), "brier"), []
+    for seed in (1, 2):
+        np.random.seed(seed)
+        found.append(scorer.score(folds)["value"].tolist())
+        assert np.random.rand() == np.random.RandomState(seed).rand()
+    assert found[0] == found[1]
+
+
+class Recording(BaseEstimator):
+    """Shares its log with its clones, as scikit-learn's callbacks do."""
+
+    def __sklearn_clone__(self):
+        made = Recording()
+        made.log = self.log
+        return made
+
+    def fit(self, X, y):
+        self.log.append(len(X))
+        return self
+
+    def predict(self, X):
+        return np.zeros(len(X))
+
+
+def test_models_are_cloned_as_they_ask():
+    model = Recording()
+    model.log = []
+    fitted(clone(model))
+    assert model.log == [60, 60]

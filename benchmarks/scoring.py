@@ -1,10 +1,17 @@
 """The scorer beside scikit-learn's loops, on logistic fits to 1,000 × 10."""
 
+import tempfile
+import time
+
+import numpy as np
 import pandas as pd
+import sklearn
 from scipy.stats import mannwhitneyu
 from sklearn import model_selection as sk
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer
 from threadpoolctl import threadpool_limits
 
 import eval_toolkit as et
@@ -14,19 +21,33 @@ METRICS = ["accuracy", "f1", "roc_auc", "neg_log_loss"]
 RATIOS = (0.5, 0.7, 0.8, 0.9)
 
 
-def hundred_fits(name, X, y):
-    data = et.EvalSlice.from_arrays(X, y)
+def hundred_fits(name, X, y, weighted=False):
+    w = 1 + np.arange(len(y)) % 3
+    data = et.EvalSlice.from_arrays(X, y, w=w)
     folds = list(et.StratifiedKFoldSplitter(10, n_repeats=10).iter_folds(data))
     pairs, rows = et.as_cv(folds, data), getattr(X, "iloc", X)
 
     def bare():
         for train, test in pairs:
-            model, held = LogisticRegression().fit(rows[train], y[train]), rows[test]
+            model = LogisticRegression().fit(rows[train], y[train], w[train] if weighted else None)
+            held = rows[test]
             model.predict(held), model.decision_function(held), model.predict_proba(held)
 
+    def theirs():
+        if not weighted:
+            return sk.cross_validate(LogisticRegression(), X, y, cv=pairs, scoring=METRICS)
+        # Only with routing do the weights reach the metrics too.
+        with sklearn.config_context(enable_metadata_routing=True):
+            model = LogisticRegression().set_fit_request(sample_weight=True)
+            scoring = {m: get_scorer(m).set_score_request(sample_weight=True) for m in METRICS}
+            return sk.cross_validate(
+                model, X, y, cv=pairs, scoring=scoring, params={"sample_weight": w}
+            )
+
+    options = {"progress": False, "weight_col": "w" if weighted else None}
     ours, peer, least = fastest(
-        lambda: et.CVScorer(LogisticRegression(), METRICS, progress=False).score(folds),
-        lambda: sk.cross_validate(LogisticRegression(), X, y, cv=pairs, scoring=METRICS),
+        lambda: et.CVScorer(LogisticRegression(), METRICS, **options).score(folds),
+        theirs,
         bare,
         rounds=11,
     )
@@ -38,6 +59,39 @@ def hundred_fits(name, X, y):
         f"{peer / ours:.2f}",
         f"{ours / least:.2f}",
     )
+
+
+def forest_study(n_trees, n_repeats):
+    X, y = make_classification(n_samples=10_000, n_features=10, random_state=42)
+    data = et.EvalSlice.from_arrays(X, y, group=np.arange(len(y)) % 50)
+    folds = list(et.StratifiedKFoldSplitter(5, n_repeats=n_repeats).iter_folds(data))
+    return RandomForestClassifier(n_trees), folds
+
+
+def beside(work, against, this, that, scores):
+    fitting = scores.drop_duplicates(["repeat", "fold"])["fit_seconds"].sum()
+    line(work, against, f"{this:.2f}", f"{that:.2f}", f"{this / that:.2f}", f"{fitting:.1f}")
+
+
+def subgroups():
+    model, folds = forest_study(2, 2)
+    scorer = et.CVScorer(model, METRICS, progress=False)
+    times = fastest(lambda: scorer.score(folds, by="group"), lambda: scorer.score(folds))
+    beside("50 subgroups", "none", *times, scorer.score(folds))
+
+
+def cached():
+    model, folds = forest_study(12, 4)
+    with tempfile.TemporaryDirectory() as folder:
+        started = time.perf_counter()
+        scores = et.CVScorer(model, METRICS, cache=folder, progress=False).score(folds)
+        first = time.perf_counter() - started
+        (again,) = fastest(
+            lambda: et.CVScorer(model, [*METRICS, "brier"], cache=folder, progress=False).score(
+                folds
+            )
+        )
+    beside("a new metric from the cache", "the run that filled it", again, first, scores)
 
 
 def our_sweep(X, y, n_jobs):
@@ -70,8 +124,9 @@ def main():
     X, y = make_classification(n_samples=1000, n_features=10, random_state=42)
     header("work", "peer", "ours (s)", "peer (s)", "times faster", "ours / bare fit and predict")
     with threadpool_limits(1):
-        hundred_fits("array", X, y)
-        hundred_fits("DataFrame", pd.DataFrame(X).add_prefix("x"), y)
+        for name, features in (("array", X), ("DataFrame", pd.DataFrame(X).add_prefix("x"))):
+            hundred_fits(name, features, y)
+            hundred_fits(f"{name}, weighted", features, y, weighted=True)
         (cold,) = fastest(lambda: our_sweep(X, y, 2), rounds=1)
         one, two, peer = fastest(
             lambda: our_sweep(X, y, 1),
@@ -93,6 +148,10 @@ def main():
             f"{peer / ours:.2f}",
             "",
         )
+    header("work", "against", "this (s)", "that (s)", "ratio", "of that, fitting (s)")
+    with threadpool_limits(1):
+        subgroups()
+        cached()
 
 
 if __name__ == "__main__":

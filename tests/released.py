@@ -1,4 +1,4 @@
-"""A study whose outputs from version 0.1.0 are kept in `tests/data`. Never change it."""
+"""A study whose outputs from each release are kept in `tests/data`. Never change it."""
 
 from sklearn.linear_model import LogisticRegression, SGDClassifier
 
@@ -42,3 +42,16 @@ def objects():
             et.CrossedSplitter(et.KFoldSplitter(2), et.WalkForwardSplitter("time", 2, horizon=1)),
         ],
     }
+
+
+def designed_folds():
+    """For the samples of version 0.2.0: one family of folds for each design."""
+    data, sources = study(), et.SourceDisjointKFoldSplitter(k=3)
+    periods = et.RollingOriginSplitter("time", test_length=10, initial=30, horizon=1)
+    splitters = {
+        "rows": et.KFoldSplitter(3),
+        "sources": sources,
+        "time": periods,
+        "crossed": et.CrossedSplitter(sources, periods),
+    }
+    return [f.tagged(family=name) for name, one in splitters.items() for f in one.iter_folds(data)]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import eval_toolkit as et
-from tests.helpers import study, table
+from tests.helpers import quietly, study, table
 
 EVERYTHING = {"source_col": "source", "time_col": "t", "horizon": 1, "duplicate_cols": "text"}
 CLEAN = {
@@ -107,3 +107,38 @@ def test_the_description_matches_pandas():
         [len(df), df["label"].mean(), df["source"].nunique(), df["time"].min(), df["time"].max()]
         for df in frames
     ]
+
+
+def test_shared_rows_sources_and_content_are_counted_exactly():
+    data = table(source=list("aabbbcccc"), text=list("xyzxxuvwy"))
+    fold = et.Fold({"train": data.take([0, 1, 2, 5]), "test": data.take([1, 3, 4, 6, 7, 8])})
+    found = et.audit_folds([fold], source_col="source", duplicate_cols="text")
+    counts = dict(zip(found["check"], found["n_rows"], strict=True))
+    assert counts == {"shared_rows": 1, "shared_sources": 6, "duplicate_content": 4}
+
+
+@pytest.mark.parametrize(
+    ("sources", "checks"), [([7, "007"], ["similar_sources"]), ([("A", 1), ("A", 2)], [])]
+)
+def test_sources_are_alike_only_if_they_may_be_one(sources, checks):
+    with quietly():
+        found = et.audit_folds([et.Fold.hold_out(table(s=sources), [False, True])], source_col="s")
+    assert found["check"].tolist() == checks
+    assert all("7" in message and "'007'" in message for message in found["message"])
+
+
+def test_training_on_the_future_is_found_on_request():
+    folds = list(et.PurgedKFoldSplitter("t", 3, horizon=0).iter_folds(table(t=range(9))))
+    assert et.audit_folds(folds, time_col="t", horizon=0).empty
+    found = et.audit_folds(folds, time_col="t", horizon=0, forward=True)
+    assert found[["fold", "check", "n_rows"]].values.tolist() == [
+        [0, "future_rows", 6],
+        [1, "future_rows", 3],
+    ]
+
+
+def test_linked_rows_are_reported_with_the_commonest():
+    fold = et.Fold.hold_out(table(p=list("abcbbad")), np.arange(7) > 2)
+    (finding,) = et.audit_folds([fold], links=[et.SameValue("p")]).itertuples()
+    assert (finding.check, finding.severity, finding.n_rows) == ("linked_rows", "error", 3)
+    assert finding.message.index("'b'") < finding.message.index("'a'")

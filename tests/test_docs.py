@@ -1,5 +1,6 @@
 """The manual is true: its code runs and prints what it shows, and it covers the whole API."""
 
+import inspect
 import re
 import subprocess
 import sys
@@ -7,7 +8,7 @@ import sys
 import pytest
 
 import eval_toolkit as et
-from eval_toolkit import plots, testing
+from eval_toolkit import extend, plots, testing
 from tools.pages import ROOT, pages, run, shown
 
 DECIMAL = re.compile(r"-?\d+\.(\d+)")
@@ -42,9 +43,38 @@ def test_the_quickstart_prints_both_tables():
     assert len(re.findall(r" \d\d\.\d +\d\d\.\d$", output, re.MULTILINE)) == 5
 
 
-@pytest.mark.parametrize("module", [et, plots, testing])
+@pytest.mark.parametrize("module", [et, plots, testing, extend])
 def test_every_public_name_is_in_the_reference_with_a_doctest(module):
     reference = "".join(page.read_text("utf-8") for page in (ROOT / "docs/reference").glob("*.md"))
     for name in set(module.__all__) - {"__version__"}:
         assert ">>>" in getattr(module, name).__doc__, name
         assert f"::: {module.__name__}.{name}\n" in reference
+        assert f"`{name}`" in reference, name
+
+
+def public_callables():
+    for module in (et, plots, testing, extend):
+        for found in (getattr(module, name) for name in module.__all__ if name != "__version__"):
+            yield found
+            members = vars(found).items() if inspect.isclass(found) else ()
+            yield from (
+                getattr(found, k)
+                for k, v in members
+                if k[0] != "_" and inspect.isroutine(getattr(found, k))
+            )
+
+
+def test_every_public_callable_documents_its_arguments_and_its_result():
+    lacking = []
+    for one in public_callables():
+        if inspect.isclass(one) and (issubclass(one, BaseException) or one is extend.Sources):
+            continue
+        doc, signature = inspect.getdoc(one), inspect.signature(one)
+        names = [f"{name}:" for name in signature.parameters if name != "self"]
+        gives = not inspect.isclass(one) and signature.return_annotation is not None
+        lacking += (
+            f"{one.__qualname__}: {word}"
+            for word in names + ["Returns:"] * gives
+            if word not in doc
+        )
+    assert lacking == []

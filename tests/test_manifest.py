@@ -10,6 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eval_toolkit as et
+from eval_toolkit.folds import holdouts_of
+from tests import released
+from tests.helpers import study
 
 TAGS = {
     "text": "é<b>",
@@ -62,6 +65,25 @@ def path(tmp_path):
 def test_a_version_1_file_still_opens():
     loaded = et.load_folds(Path(__file__).parent / "data/folds-v1.json", et.EvalSlice(frame()))
     assert loaded == FOLDS
+    assert {design.kind for fold in loaded for design in fold.design.values()} == {"unknown"}
+
+
+def test_a_version_2_file_still_opens_with_its_designs(tmp_path):
+    folds = released.designed_folds()
+    et.save_folds(folds, tmp_path / "new")
+    for path in (Path(__file__).parent / "data/folds-v2.json", tmp_path / "new"):
+        loaded = et.load_folds(path, study())
+        assert loaded == folds
+        assert list(map(holdouts_of, loaded)) == list(map(holdouts_of, folds))
+
+
+def test_the_hour_that_a_change_of_clocks_repeats_is_found_again(tmp_path):
+    hours = pd.date_range("2023-11-05", periods=6, freq="h", tz="America/New_York")
+    data = et.EvalSlice(pd.DataFrame({"hour": hours}, index=hours))
+    folds = list(et.KFoldSplitter(2).iter_folds(data))
+    for id_col in (None, "hour"):
+        et.save_folds(folds, tmp_path / "f", id_col=id_col)
+        assert et.load_folds(tmp_path / "f", data) == folds
 
 
 @given(st.permutations(range(6)), st.sampled_from([None, "id", "when"]))

@@ -10,10 +10,11 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import eval_toolkit as et
 from tests import released
-from tests.helpers import folds_of, study, without_timing
+from tests.helpers import folds_of, quietly, study, through_csv, without_timing
 
 DATA = Path(__file__).parent / "data"
 API = json.loads((DATA / "api-0.1.0.json").read_text())
@@ -52,6 +53,21 @@ def test_saved_tables_give_the_same_results():
     found = et.compare_models(scores, "logistic", "sgd", corrected=True)
     means = scores.pivot_table("value", "metric", "model")
     assert found["difference"].tolist() == pytest.approx(list(means["logistic"] - means["sgd"]))
+
+
+def test_tables_of_version_0_2_keep_their_design_and_pair_with_new_ones():
+    scorer, folds = et.CVScorer(LogisticRegression(), "accuracy"), released.designed_folds()
+    saved = pd.read_csv(DATA / "scores-0.2.0.csv")
+    again = et.score_predictions(pd.read_csv(DATA / "predictions-0.2.0.csv"), "accuracy")
+    with quietly():
+        expected = et.summarize_scores(scorer.score(folds), by="family")
+        for scores in (saved, again):
+            pd.testing.assert_frame_equal(et.summarize_scores(scores, by="family"), expected)
+        both = pd.concat(
+            [saved.assign(model="old"), through_csv(scorer.score(folds)).assign(model="new")]
+        )
+        assert et.compare_models(both, "old", "new", by="family")["difference"].tolist() == [0] * 4
+    assert expected["method"].nunique() == 4
 
 
 def test_pickles_open():

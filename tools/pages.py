@@ -1,47 +1,56 @@
 """Run the manual's code, and rewrite its outputs and figures: `python -m tools.pages [PAGE...]`.
 
 A page's `python` blocks run in order as one script. A `text` block straight after one holds what
-it prints. A `py` block is shown but not run.
+it prints. A `py` block downloads a model, and runs only with `--download`.
 """
 
+import argparse
+import contextlib
+import io
 import re
+import runpy
 import shutil
-import subprocess
-import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-BLOCK = re.compile(
-    r"^(```python\n(.*?)^```\n)(?:\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE
-)
 # Guarded, since worker processes import the script again.
 END_OF_BLOCK = 'if __name__ == "__main__":\n    print("\\f", end="")\n'
 
 
+def blocks(download=False):
+    language = "(?:python|py)" if download else "python"
+    return re.compile(
+        rf"^(```{language}\n(.*?)^```\n)(?:\n```text\n(.*?)^```\n)?", re.DOTALL | re.MULTILINE
+    )
+
+
 def pages():
     found = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-    return [page for page in found if BLOCK.search(page.read_text("utf-8"))]
+    return [page for page in found if blocks().search(page.read_text("utf-8"))]
 
 
-def shown(page):
-    return [block[3] or "" for block in BLOCK.finditer(page.read_text("utf-8"))]
+def shown(page, download=False):
+    return [block[3] or "" for block in blocks(download).finditer(page.read_text("utf-8"))]
 
 
-def run(page, folder):
+def run(page, folder, download=False):
     """What each block prints, when run in `folder` with warnings as errors."""
-    code = "".join(block[2] + END_OF_BLOCK for block in BLOCK.finditer(page.read_text("utf-8")))
-    (folder / "page.py").write_text(code, "utf-8")
-    command = [sys.executable, "-X", "utf8", "-W", "error", "page.py"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
-    if done.returncode:
-        raise RuntimeError(f"{page.name} failed:\n{done.stderr[-3000:]}")
-    return [re.sub(r" +\n", "\n", output) for output in done.stdout.split("\f")[:-1]]
+    found, script = blocks(download).finditer(page.read_text("utf-8")), folder / "page.py"
+    script.write_text("".join(block[2] + END_OF_BLOCK for block in found), "utf-8")
+    with (
+        contextlib.chdir(folder),
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+        warnings.catch_warnings(action="error"),
+    ):
+        runpy.run_path(str(script), run_name="__main__")
+    return [re.sub(r" +\n", "\n", output) for output in printed.getvalue().split("\f")[:-1]]
 
 
-def refresh(page):
+def refresh(page, download):
     with tempfile.TemporaryDirectory() as folder:
-        outputs = run(page, Path(folder))
+        outputs = run(page, Path(folder), download)
         for figure in Path(folder).glob("*.png"):
             shutil.copy(figure, ROOT / "docs" / "img")
 
@@ -49,10 +58,14 @@ def refresh(page):
         output = outputs.pop(0)
         return block[1] + (f"\n```text\n{output}```\n" if output else "")
 
-    page.write_text(BLOCK.sub(with_output, page.read_text("utf-8")), "utf-8")
+    page.write_text(blocks(download).sub(with_output, page.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":
-    for page in [Path(name) for name in sys.argv[1:]] or pages():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pages", nargs="*", type=Path)
+    parser.add_argument("--download", action="store_true")
+    options = parser.parse_args()
+    for page in options.pages or pages():
         print(page.name, flush=True)
-        refresh(page)
+        refresh(page, options.download)

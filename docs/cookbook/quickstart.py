@@ -1,5 +1,7 @@
 """Both protocols on the diabetes data that ships with scikit-learn (Efron et al. 2004)."""
 
+import textwrap
+
 import pandas as pd
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
@@ -38,9 +40,12 @@ folds = [
     for seed in (42, 43, 44)
     for fold in outer.refine("train", et.StratifiedRatioSplitter(0.8, bins=4, seed=seed))
 ]
-scores = et.CVScorer(model, "mae").score(et.match_budget(folds))
-by_band = scores.pivot_table("value", index="held_out", columns="part")[["val", "test"]]
+folds = et.match_budget(folds)
+scores = et.CVScorer({"ridge": model}, ["mae", "r2"]).score(folds)
+by_band = scores.query("metric == 'mae'").pivot_table("value", index="held_out", columns="part")
 print("\nLeave one age band out: mean absolute error over 3 seeds\n")
-print(by_band.loc[list(bands.cat.categories)].round(1).to_string())
-found = et.source_interval(scores, corrected=True).iloc[0]
-print(f"\nOver bands: {found.estimate:.1f} (95% interval {found.low:.1f} to {found.high:.1f})")
+print(by_band.loc[list(bands.cat.categories), ["val", "test"]].round(1).to_string())
+
+summary = et.summarize_scores(scores)
+print(f"\n{et.format_scores(summary, digits=2).to_string(index=False)}\n")
+print(textwrap.fill(et.describe_protocol(folds, summary), 90))

@@ -99,6 +99,12 @@ def _is_blank(value: object) -> bool:
 
 def factorize(column: Series) -> Coded:
     """Codes in order of first appearance, with -1 for missing values and blank text."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu" and len(column):
+        numbers = column.to_numpy()
+        if (least := numbers.min().item()) + 1 == (most := numbers.max().item()):
+            # Many labels of 0 and 1 would spend most of their time in a hash table.
+            pair = [least, most] if numbers[0] == least else [most, least]
+            return Coded((numbers != numbers[0]).astype(np.intp), pair)
     if str(column.dtype).startswith("dictionary"):
         column = column.astype(object)  # Arrow would keep its unused levels.
     try:

@@ -132,12 +132,12 @@ def _doubt(name: str, given: Any, spans: Spans, column: Hashable) -> None:
     size, said = spans.lengths[name], f"{name}={show(given)}"
     if not size:
         return
-    if not isinstance(size, BaseOffset):
+    if not (on_calendar := isinstance(size, BaseOffset)):
         spacing.warn_if_negligible(said, size, spans.start, column)
     length = read_duration(name, given)
     if spans.clock.kind == NUMBERS:
         spacing.warn_if_numbers_are_dates(said, spans.start, column)
-    elif spans.clock.kind != ELAPSED and (size is length or length >= pd.Timedelta(days=1)):
+    elif spans.clock.kind != ELAPSED and (on_calendar or length >= pd.Timedelta(days=1)):
         dates = spans.clock.wall(np.sort(pd.unique(spans.start)))
         spacing.warn_if_misread(said, length, dates, column, name == "horizon")
 

@@ -75,7 +75,10 @@ def read_balanced(
         stratify, balance = False, (*root.label_cols, *(root.names(balance) if balance else ()))
     if not balance:
         return []
-    coded = [_read_column(column, bins) for column in _named_columns(data, balance, "balance")]
+    read = (_read_column(column, bins) for column in _named_columns(data, balance, "balance"))
+    coded = [
+        Coded(one.codes.astype(np.min_scalar_type(len(one.values))), one.values) for one in read
+    ]
     coded += [read_strata(data, stratify, bins)] if stratify else []
     if (count := sum(len(column.values) for column in coded)) > MAX_CATEGORIES:
         raise SplitError(

@@ -145,8 +145,8 @@ class SourceDisjointKFoldSplitter(Splitter):
             fold_of, labels = np.arange(k), sources.names
         else:
             fold_of = pd.factorize(balance_sources(counts, k))[0]
-            _warn_if_unbalanced(self, data, counts, fold_of)
             labels = _label_folds(sources.names, fold_of)
+        _warn_if_unbalanced(self, data, counts, fold_of)
         sizes = _rows_per_bin(counts, fold_of, len(data))
         if self.k and not len(data) / 4 <= k * min(sizes) <= k * max(sizes) <= 2 * len(data):
             warn(

@@ -30,7 +30,7 @@ def _scored_other_rows(first: pd.DataFrame, second: pd.DataFrame) -> bool:
 
 
 def pair(scores: pd.DataFrame, a: Hashable, b: Hashable) -> pd.DataFrame:
-    """From the scores of two models, the rows of `a`, with `value` as its lead over `b` on the same fold."""
+    """Of two models' scores, those of `a`, with `value` as its lead over `b` on the same fold."""
     tags, design = tag_columns(scores), DesignColumns.of(scores)
     if not tags and None in design.kinds(scores):
         raise SplitError("Nothing says which scores share a fold. Add a column such as 'fold'.")

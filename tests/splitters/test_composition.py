@@ -1,11 +1,13 @@
 from itertools import product
 
+import attrs
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import model_selection as sk
 
 import eval_toolkit as et
-from tests.helpers import blank, folds_of, outline, study, study_frame, table
+from tests.helpers import blank, doubted, folds_of, outline, refused, study, study_frame, table
 
 BY_SOURCE = et.SourceDisjointKFoldSplitter(k=3)
 
@@ -109,3 +111,41 @@ def test_as_cv_counts_within_the_slice_that_is_fitted():
     for other in (outer["train"], blank(120)):
         with pytest.raises(et.SplitError, match="outside"):
             et.as_cv(folds, other, parts=("train", "test"))
+
+
+def test_groups_that_stand_in_for_a_misspelt_time_are_doubted():
+    df = study_frame()
+    with doubted("no column 'tme', so groups stands in.*'time'"):
+        next(et.PurgedKFoldSplitter("tme", horizon=0).split(df, groups=df["id"].to_numpy()))
+
+
+def test_groups_of_one_value_say_nothing():
+    assert len(list(et.KFoldSplitter(3).split(np.eye(6), groups=np.zeros(6)))) == 3
+
+
+def test_crossing_never_drops_the_repeats_in_train():
+    @attrs.frozen
+    class Doubling(et.Splitter):
+        def iter_folds(self, data):
+            yield et.Fold({"train": data.take([0, 0, 1, 1, 2, 3]), "test": data.take([4, 5, 6, 7])})
+
+    halves = et.SourceDisjointKFoldSplitter(k=None)
+    with refused("repeats rows in part 'train'"):
+        next(et.CrossedSplitter(Doubling(), halves).iter_folds(table(source=[0, 1] * 4)))
+
+
+def test_crossing_two_huge_splitters_is_refused_before_their_folds_are_made():
+    each = et.SourceDisjointKFoldSplitter(k=None)
+    with refused("limit"):
+        next(et.CrossedSplitter(each, each).iter_folds(table(source=range(100_000))))
+
+
+def test_a_tuple_names_a_column_of_a_multiindex():
+    df = pd.DataFrame({("g", "s"): [0, 1] * 6, ("g", "t"): range(12)})
+    for fold in et.StratifiedKFoldSplitter(3, stratify=("g", "s")).iter_folds(et.EvalSlice(df)):
+        assert fold["test"].column(("g", "s")).sum() == 2
+
+
+def test_sources_that_differ_in_punctuation_are_doubted():
+    with doubted("'Acme Inc' / 'Acme Inc.'"):
+        next(BY_SOURCE.iter_folds(table(source=["Acme Inc", "Acme Inc.", "b", "c"])))

@@ -23,6 +23,7 @@ from eval_toolkit.testing import check_splitter
 from tests.helpers import folds_of, outline, study, study_frame
 
 THREE = {"train": 0.6, "val": 0.2, "test": 0.2}
+BALANCED = et.StratifiedKFoldSplitter(3, balance=["source"], seed=42)
 
 
 @attrs.frozen
@@ -58,10 +59,18 @@ PINNED = [
     (et.TimeRatioSplitter("time", horizon=2), "4164335100ac"),
     (et.CrossedSplitter(et.SourceDisjointKFoldSplitter(k=2), et.KFoldSplitter(2)), "4ef6c4dee9bb"),
     (et.SklearnSplitter(LeaveOneGroupOut(), groups_col="source"), "e5eaddab5485"),
+    (et.RollingOriginSplitter("time", test_length=15, initial=30, horizon=1), "e549d963f1e6"),
+    (BALANCED, "f367fc1946bc"),
+    (
+        et.StratifiedRatioSplitter(THREE, stratify=False, balance=["label", "source"], seed=42),
+        "cac13ee4a5d0",
+    ),
+    (et.SourceDisjointKFoldSplitter(k=2, balance=["label"], seed=42), "1c7795d091bf"),
+    (et.SourceDisjointRatioSplitter(ratio=0.5, balance=["label"], seed=42), "3e4c182eb156"),
     (HalfOfTheSources("source"), "5d0eba5ad4c4"),
 ]
 SPLITTERS = [splitter for splitter, _ in PINNED]
-TWO_PARTS = [s for s in SPLITTERS if getattr(s, "ratio", None) != THREE]
+TWO_PARTS = [s for s in SPLITTERS if getattr(s, "ratio", None) != THREE and s is not BALANCED]
 every_splitter = pytest.mark.parametrize("splitter", SPLITTERS, ids=lambda s: type(s).__name__)
 
 
@@ -191,3 +200,14 @@ def test_nested_cv_on_noise_scores_at_chance(inner, routing):
 def test_arguments_are_checked_at_construction(make, message):
     with pytest.raises(et.SplitError, match=message):
         make()
+
+
+@every_splitter
+def test_every_built_in_splitter_declares_its_design_and_its_columns(splitter):
+    name, own = column_of(splitter), isinstance(splitter, HalfOfTheSources)
+    kind = "unknown" if own else {"source": "sources", "time": "time"}.get(name, "rows")
+    for fold in folds_of(splitter, study()):
+        assert {part: design.kind for part, design in fold.design.items()} == dict.fromkeys(
+            set(fold) - {"train"}, kind
+        )
+    assert splitter.needed_columns() == (None if own else [name] if name else [])

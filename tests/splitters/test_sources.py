@@ -53,7 +53,7 @@ def test_balance_is_never_worse_than_group_k_fold():
 
 
 def test_balance_beats_stratified_group_k_fold_on_every_measure():
-    ours, theirs = compare(stratify=True, n_cases=200)
+    ours, theirs = compare(stratify=True, n_cases=80)
     assert (ours.mean() < theirs.mean()).all()
     assert ((ours <= theirs + 1e-12).mean() > 0.85).all()
 

@@ -167,7 +167,7 @@ def test_any_kind_of_time_gives_the_folds_of_plain_integers(times, two):
         ({"t": DAYS}, {"horizon": "-1D"}, "not negative"),
         ({"t": DAYS}, {"horizon": "3M"}, "P3M.*3min"),
         ({"t": DAYS}, {"horizon": "1,5D"}, "1,5D"),
-        ({"t": DAYS.astype("datetime64[ns]")}, {"horizon": "100000D"}, "limit"),
+        ({"t": DAYS.astype("datetime64[ns]")}, {"horizon": "100000D"}, "no training rows"),
         ({"t": ORDER}, {"horizon": "5D"}, "Pass a number"),
         ({"t": ORDER}, {"horizon": True}, "horizon=True"),
         ({"t": ORDER}, {}, "exactly one"),

@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 import eval_toolkit as et
 from benchmarks.error_rates._models import Population, fit_ridge, predict
+from tests.helpers import close
 
 LEADS = np.array([0.02, 0.01, 0.03, -0.01, 0.05])
 SEEDS = [0.80, 0.82, 0.81, 0.70, 0.73, 0.70, 0.90, 0.89, 0.91, 0.75, 0.78, 0.78]
@@ -38,10 +39,6 @@ def ratios(values=(0.69, 0.71, 0.77, 0.79, 0.72, 0.86)):
     return pd.DataFrame(
         {"ratio": np.repeat([0.5, 0.8, 0.9], 2), "repeat": [0, 1] * 3, "value": values}
     )
-
-
-def close(table, **expected):
-    assert table.iloc[0][list(expected)].to_dict() == pytest.approx(expected, abs=1e-6)
 
 
 def test_corrected_t_reference_values():

@@ -47,7 +47,8 @@ class Groups:
             items = np.flatnonzero(codes >= 0)
             leader = np.empty(codes.max() + 1, dtype=np.intp)
             leader[codes[items]] = items
-            ends.append([items, leader[codes[items]]])
+            leaders = leader[codes[items]]
+            ends.append([side[leaders != items] for side in (items, leaders)])
         self.record(*np.hstack(ends))
 
     def probes(self, items: Array) -> Array:

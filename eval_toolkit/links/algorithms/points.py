@@ -1,7 +1,9 @@
 """Finding close points in a few dimensions, with k-d trees."""
 
+import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +14,7 @@ from eval_toolkit._data.columns import Array, combine
 from eval_toolkit.links.algorithms.goals import Groups, batches, ranges
 
 EARTH_KM = 6371.0088
+_ODD = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0x165667B19E3779F9], dtype=np.uint64)
 
 
 def on_sphere(latitude: Array, longitude: Array) -> Array:
@@ -46,11 +49,27 @@ def _has_neighbour(tree: cKDTree, points: Array, radius: float) -> Array:
     return found
 
 
+def _in_a_cell_near(a: Array, b: Array, radius: float) -> Array:
+    """Rules out most far points, for much less than a tree asks. Cells share slots by a hash."""
+    reach, n_bits = 1.01 * radius, min(26, len(b).bit_length() + 6)
+
+    def hashes(points: Array, shift: float) -> list[Array]:
+        cells = (np.floor((axis + shift) / (2.01 * reach)).astype(np.int64) for axis in points.T)
+        return [cell.view(np.uint64) * odd for cell, odd in zip(cells, _ODD, strict=False)]
+
+    def slots(terms: Iterable[Array]) -> Array:
+        return np.asarray(functools.reduce(np.add, terms) >> np.uint64(64 - n_bits)).view(np.int64)
+
+    marked = np.zeros(2**n_bits, dtype=bool)
+    for corner in product(*zip(hashes(b, -reach), hashes(b, reach), strict=True)):
+        marked[slots(corner)] = True
+    return np.asarray(marked[slots(hashes(a, 0))])
+
+
 def within(a: Array, b: Array, radius: float) -> Array:
     """Which points of `a` have one of `b` within the radius."""
-    inside = np.ones(len(a), dtype=bool)
-    for own, other in zip(a.T, b.T, strict=True):
-        inside &= (own >= other.min() - radius) & (own <= other.max() + radius)
+    on_grid = fits_a_grid(a, radius) and fits_a_grid(b, radius)
+    inside = _in_a_cell_near(a, b, radius) if on_grid else np.ones(len(a), dtype=bool)
     tree, rows = _tree(distinct_rows(b)[0]), np.flatnonzero(inside)
     with progress_bar(len(rows), "rows") as tick:
         for batch in np.array_split(rows, len(rows) // 100_000 + 1):

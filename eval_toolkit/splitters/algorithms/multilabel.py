@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from eval_toolkit._data.columns import Array
+from eval_toolkit._data.columns import Array, rows_by_group
 from eval_toolkit.splitters.algorithms.allocation import draw_in_proportion
 
 _ROW = 16  # One row, in the units of the targets.
@@ -21,10 +21,10 @@ _PATIENCE = 3
 
 
 def _deal_rarest_first(
-    member: Any, sizes: Array, excess: Array, random: np.random.RandomState
+    columns: Any, member: Any, sizes: Array, excess: Array, random: np.random.RandomState
 ) -> Array:
     """Each label's unplaced rows go, all at once, to the parts that lack it."""
-    columns, room = member.tocsc(), sizes.copy()
+    room = sizes.copy()
     part_of = np.full(member.shape[0], -1)
     for label in np.argsort(np.diff(columns.indptr), kind="stable"):
         rows = columns.indices[columns.indptr[label] : columns.indptr[label + 1]]
@@ -35,7 +35,8 @@ def _deal_rarest_first(
         dealt = draw_in_proportion(lack, len(rows), np.zeros_like(room), room, lots)
         part_of[rows] = random.permutation(np.arange(len(sizes)).repeat(dealt))
         held = member[rows]
-        np.add.at(excess, (part_of[rows].repeat(np.diff(held.indptr)), held.indices), _ROW)
+        cells = (part_of[rows] * excess.shape[1]).repeat(np.diff(held.indptr)) + held.indices
+        excess += _ROW * np.bincount(cells, minlength=excess.size).reshape(excess.shape)
         room -= dealt
     part_of[part_of < 0] = random.permutation(np.arange(len(sizes)).repeat(room))
     return part_of
@@ -55,10 +56,10 @@ def _exchange(
     member: Any, part_of: Array, excess: Array, a: int, b: int, random: np.random.RandomState
 ) -> bool:
     """Swap rows between two parts for as long as that lowers the cost."""
-    gain = member @ (excess[a] - excess[b])
+    gain = (member @ (excess[a] - excess[b]).astype(np.int32)).astype(np.int64)
     in_a = _candidates(np.flatnonzero(part_of == a), gain, random)
     in_b = _candidates(np.flatnonzero(part_of == b), -gain, random)
-    x, y = (member[rows].toarray().astype(float) for rows in (in_a, in_b))
+    x, y = np.split(member[np.append(in_a, in_b)].toarray().astype(float), [len(in_a)])
     distance = _ROW * (x.sum(axis=1)[:, None] + y.sum(axis=1) - 2 * x @ y.T)
     swapped = False
     while True:
@@ -91,20 +92,21 @@ def membership(columns: Sequence[Array]) -> Any:
     """
     rows: list[Array] = []
     for codes in columns:
-        counts = np.bincount(codes)
-        if len(counts) == 2:
-            rows.append(np.flatnonzero(codes == counts.argmin()))
+        if (last := int(codes.max())) == 1:
+            rows.append(np.flatnonzero(codes == int(2 * np.count_nonzero(codes) < len(codes))))
         else:
-            rows += np.split(np.argsort(codes, kind="stable"), counts.cumsum()[:-1])
+            rows += rows_by_group(codes, last + 1)
     ends = np.cumsum([0, *map(len, rows)])
-    cells = (np.ones(ends[-1], dtype=np.int64), np.concatenate(rows), ends)
-    return sparse.csc_array(cells, shape=(len(columns[0]), len(rows))).tocsr()
+    # Unlike csc_array, this narrows the indexes, and every exchange reads them all.
+    cells = (np.ones(ends[-1], dtype=np.int32), np.concatenate(rows), ends)
+    return sparse.csc_matrix(cells, shape=(len(columns[0]), len(rows)))
 
 
-def balance_rows(member: Any, sizes: Sequence[int], random: np.random.RandomState) -> Array:
+def balance_rows(columns: Any, sizes: Sequence[int], random: np.random.RandomState) -> Array:
     """A part for each row, with exactly `sizes` rows, and each category in proportion."""
-    excess = -(_ROW * np.outer(sizes, member.sum(axis=0)) // sum(sizes))
-    part_of = _deal_rarest_first(member, np.array(sizes), excess, random)
+    member, totals = columns.tocsr(), np.diff(columns.indptr).astype(np.int64)
+    excess = -(_ROW * np.outer(sizes, totals) // sum(sizes))
+    part_of = _deal_rarest_first(columns, member, np.array(sizes), excess, random)
     idle = 0
     for _ in range(_ROUNDS):
         pairs = _uneven_pairs(excess, random)

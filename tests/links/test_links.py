@@ -1,0 +1,203 @@
+"""Each link against all pairs, compared by brute force."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import haversine_distances
+
+import eval_toolkit as et
+from eval_toolkit.links.algorithms import jaccard
+from tests.helpers import doubted, quietly, refused, table
+
+
+def sources(data, *links):
+    with quietly():
+        return et.link_sources(data, *links).tolist()
+
+
+def check(link, data, close):
+    """`close` says of every pair of rows whether they are linked."""
+    assert sources(data, link) == connected_components(close)[1].tolist()
+    a, b = np.arange(len(data))[::2], np.arange(len(data))[1::2]
+    across = close[np.ix_(a, b)]
+    assert link.linked(data.take(a), data.take(b)).tolist() == across.any(axis=1).tolist()
+    assert set(zip(*link.pairs(data.take(a), data.take(b)), strict=True)) == set(
+        zip(*across.nonzero(), strict=True)
+    )
+
+
+@given(
+    st.lists(
+        st.tuples(st.none() | st.integers(0, 6), st.sampled_from([None, "", *"abcde"])), min_size=2
+    )
+)
+def test_same_value(rows):
+    close = [
+        [any(x == y and x not in (None, "") for x, y in zip(a, b, strict=True)) for a in rows]
+        for b in rows
+    ]
+    check(
+        et.SameValue(["p", "d"]),
+        et.EvalSlice(pd.DataFrame(rows, columns=["p", "d"])),
+        np.array(close),
+    )
+
+
+def similar(texts, threshold, n):
+    plain = [
+        None if t is None else " ".join(unicodedata.normalize("NFKC", t).casefold().split())
+        for t in texts
+    ]
+    sets = [
+        None if t is None else {t[i : i + n] for i in range(max(1, len(t) - n + 1))} for t in plain
+    ]
+    return np.array(
+        [[None not in (a, b) and len(a & b) / len(a | b) >= threshold for a in sets] for b in sets]
+    )
+
+
+@given(
+    st.lists(st.none() | st.text("abA 猫🙂", max_size=9), min_size=2),
+    st.sampled_from([0.3, 0.5, 0.8, 1]),
+    st.integers(1, 3),
+)
+def test_similar_text(texts, threshold, n):
+    check(et.SimilarText("t", threshold, ngram=n), table(t=texts), similar(texts, threshold, n))
+
+
+@pytest.mark.parametrize(
+    "template", ["", "the very same opening words stand before each of these texts, every time "]
+)
+def test_similar_text_by_minhash_and_in_crowds(monkeypatch, template):
+    monkeypatch.setattr(jaccard, "EXACT_UP_TO", 0)
+    random = np.random.RandomState(0)
+    letters = random.randint(97, 123, (40, 14 if template else 90)).repeat(6, axis=0)
+    letters[random.rand(*letters.shape) < 0.012] = 63
+    texts = [template + bytes(row.tolist()).decode() for row in random.permutation(letters)]
+    check(et.SimilarText("t"), table(t=texts), similar(texts, 0.8, 5))
+
+
+def test_equal_texts_link_in_any_form_and_ignored_ones_do_not():
+    texts = ["é", "e\u0301", "", " ", None, None, "Untitled", "untitled", "猫", "猫"]
+    assert sources(table(t=texts), et.SimilarText("t", ignore=["Untitled"])) == [
+        0,
+        0,
+        1,
+        1,
+        2,
+        3,
+        4,
+        5,
+        6,
+        6,
+    ]
+
+
+@given(
+    st.sampled_from([1, 2, 3, 5, 20]).flatmap(
+        lambda d: st.lists(
+            st.lists(st.integers(0, 3), min_size=d, max_size=d), min_size=2, max_size=25
+        )
+    ),
+    st.sampled_from(
+        [
+            ("euclidean", 0),
+            ("euclidean", 1),
+            ("euclidean", 2),
+            ("euclidean", 6),
+            ("cosine", 0.11),
+            ("jaccard", 0.25),
+        ]
+    ),
+    st.sampled_from([np.array, sparse.csr_matrix]),
+)
+def test_nearby(rows, rule, kind):
+    (metric, radius), X = rule, np.array(rows, dtype=float)
+    X[~X.any(axis=1), 0] = 1
+    given = X > 0 if metric == "jaccard" else X
+    check(
+        et.Nearby(None, radius, metric=metric),
+        et.EvalSlice.from_arrays(kind(X)),
+        cdist(given, given, metric) <= radius + 1e-12,
+    )
+
+
+@given(
+    st.integers(0, 999),
+    st.sampled_from([(0, 180), (89.9, 0), (45, 359.9)]),
+    st.sampled_from([3, 9]),
+)
+def test_nearby_on_the_globe(seed, centre, km):
+    places = centre + np.random.RandomState(seed).uniform(-0.1, 0.1, (30, 2))
+    places[::3, 1] -= 360 * (places[::3, 1] > 180)
+    close = haversine_distances(np.radians(places)) * 6371.0088 <= km
+    check(
+        et.Nearby(["lat", "lon"], km, metric="km"), table(lat=places[:, 0], lon=places[:, 1]), close
+    )
+
+
+def test_a_column_of_vectors_is_the_same_as_their_columns():
+    X = np.random.RandomState(0).rand(30, 2)
+    assert sources(table(v=list(X)), et.Nearby("v", 0.15)) == sources(
+        table(a=X[:, 0], b=X[:, 1]), et.Nearby(["a", "b"], 0.15)
+    )
+
+
+@given(st.lists(st.tuples(st.integers(-9, 9), st.integers(-9, 9)), min_size=2))
+def test_same_cell(points):
+    cells = np.array(points) // 3
+    check(
+        et.SameCell(None, 0.3),
+        et.EvalSlice.from_arrays(np.array(points) / 10),
+        cdist(cells, cells) == 0,
+    )
+
+
+def test_cells_on_the_globe_have_about_equal_areas():
+    random = np.random.RandomState(0)
+    places = np.column_stack(
+        [np.degrees(np.arcsin(random.uniform(-1, 1, 200_000))), random.uniform(-180, 180, 200_000)]
+    )
+    sizes = np.bincount(
+        sources(et.EvalSlice.from_arrays(places), et.SameCell(None, 2000, metric="km"))
+    )
+    assert sizes / 200_000 * 510e6 == pytest.approx(2000**2, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    "link", [et.SimilarText("t"), et.Nearby("x", 1), et.SameCell("x", 1), et.SameValue("t")]
+)
+def test_a_hundred_thousand_copies_are_one_source(link):
+    with doubted("One group holds 100,000.*purge_linked"):
+        assert not et.link_sources(table(t="the same", x=np.ones(100_000)), link).any()
+
+
+@pytest.mark.parametrize(
+    ("link", "message"),
+    [
+        (et.Nearby(["big", "x"], 1, metric="km"), "swapped"),
+        (et.Nearby(["gap"], 1), "1 row.*missing"),
+        (et.Nearby(["x"], 0.1, metric="cosine"), "zero vectors"),
+        (et.Nearby("wide", 1, max_work=10), "limit of 10"),
+        (et.SimilarText("x"), "must hold text"),
+        (et.SameValue("bigg"), "Did you mean 'big'"),
+        ("x", "Expected links"),
+    ],
+)
+def test_bad_input_is_refused(link, message):
+    with refused(message):
+        et.link_sources(
+            table(big=[120, 0], x=[0, 1], gap=[np.nan, 1], wide=list(np.eye(2, 20))), link
+        )
+
+
+def test_a_radius_that_looks_like_a_similarity_is_doubted():
+    with doubted("radius=0.05"):
+        et.Nearby(None, 0.95, metric="cosine")

@@ -1,0 +1,267 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from scipy.special import expit, logit
+from sklearn import metrics as sk
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+
+import eval_toolkit as et
+from tests.helpers import close, doubted, refused, study, through_csv
+
+TEN = pd.DataFrame(
+    {
+        "y_true": [0, 0, 1, 0, 0, 1, 0, 1, 1, 1],
+        "proba_1": [0.1, 0.2, 0.3, 0.3, 0.4, 0.6, 0.7, 0.7, 0.8, 0.95],
+    }
+)
+
+
+def hits(*counts):
+    right = np.concatenate([np.arange(n) < k for k, n in counts])
+    site = np.repeat(range(len(counts)), [n for _, n in counts])
+    return pd.DataFrame({"site": site, "y_true": 1, "y_pred": right.astype(int)})
+
+
+def sample(n=150, seed=0):
+    random = np.random.RandomState(seed)
+    y = (np.arange(n) % 3 == 0).astype(int)
+    p = expit(1.5 * y - 1.2 + random.randn(n)).round(2).clip(0.01, 0.99)
+    return pd.DataFrame({"row": range(n), "y_true": y, "y_pred": (p > 0.5) * 1, "proba_1": p})
+
+
+def test_reference_values():
+    close(
+        et.metric_interval(TEN, "roc_auc"),
+        estimate=0.84,
+        se=0.131149,
+        low=0.259023,
+        high=0.987476,
+        n=10,
+        n_positive=5,
+    )
+    close(et.metric_interval(hits((19, 20)), "accuracy"), low=0.763869, high=0.998735)
+    close(et.metric_interval(hits((1, 20)), "accuracy"), low=1 - 0.998735, high=1 - 0.763869)
+    clustered = et.metric_interval(
+        hits((8, 10), (6, 10), (18, 20), (5, 10)), "accuracy", cluster="site"
+    )
+    close(clustered, estimate=0.74, se=0.110397, low=0.314302, high=0.946446)
+
+
+def test_a_perfect_score_has_an_interval_with_width():
+    close(et.metric_interval(hits((20, 20)), "accuracy"), low=0.838875, high=1)
+    perfect = TEN.assign(proba_1=TEN["y_true"], y_pred=TEN["y_true"])
+    for metric in ("roc_auc", "f1"):
+        close(et.metric_interval(perfect, metric), low=0.025 ** (1 / 5), high=1)
+    close(et.metric_interval(hits(*[(9, 9)] * 4), "accuracy", cluster="site"), low=0.025 ** (1 / 4))
+
+
+@pytest.mark.parametrize("level", [0.8, 0.95])
+def test_a_rate_is_a_proportion_of_its_own_denominator(level):
+    table = sample()
+    found = et.metric_interval(table, "sensitivity", level=level)
+    low, high = stats.binomtest(int(table.query("y_true == 1")["y_pred"].sum()), 50).proportion_ci(
+        level, "wilson"
+    )
+    close(found, low=low, high=high, n=150, n_positive=50)
+
+
+@pytest.mark.parametrize(
+    ("name", "func", "column", "stretch"),
+    [
+        ("f1", sk.f1_score, "y_pred", logit),
+        ("log_loss", sk.log_loss, "proba_1", np.log),
+        ("mcc", sk.matthews_corrcoef, "y_pred", np.arctanh),
+    ],
+)
+def test_the_bootstrap_agrees_with_scipys_and_is_symmetric_on_its_scale(
+    name, func, column, stretch
+):
+    table = sample()
+    found = et.metric_interval(table, name, n_resamples=200).iloc[0]
+    options = {"paired": True, "n_resamples": 200, "method": "basic", "random_state": 0}
+    theirs = stats.bootstrap((table["y_true"], table[column]), func, **options)
+    assert found["se"] == pytest.approx(theirs.standard_error, rel=0.2)
+    assert stretch(found["low"]) + stretch(found["high"]) == pytest.approx(
+        2 * stretch(found["estimate"])
+    )
+    assert found["high"] - found["low"] == pytest.approx(4 * found["se"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "func"),
+    [("roc_auc", sk.roc_auc_score), ("average_precision", sk.average_precision_score)],
+)
+def test_the_jackknife_leaves_out_each_cluster_with_weights(name, func):
+    table = sample().assign(site=np.arange(150) % 7, w=1 + np.arange(150) % 4)
+    left = [table[table["site"] != site] for site in range(7)]
+    values = [func(t["y_true"], t["proba_1"], sample_weight=t["w"]) for t in left]
+    close(
+        et.metric_interval(table, name, cluster="site", weight_col="w"),
+        se=np.sqrt(6 * np.var(values)),
+    )
+
+
+def test_weights_count_for_their_evenness_and_not_their_size():
+    table, metrics = sample(), ["accuracy", "roc_auc", "brier", et.tpr_at_fpr(0.2)]
+    plain = et.metric_interval(table, metrics)
+    pd.testing.assert_frame_equal(
+        et.metric_interval(table.assign(w=50), metrics, weight_col="w"), plain
+    )
+    uneven = et.metric_interval(
+        table.assign(w=np.where(table["row"] % 5, 1, 9)), metrics, weight_col="w"
+    )
+    assert (uneven["se"] > plain["se"]).all()
+    padded = pd.concat([table.assign(w=1), sample(seed=1).assign(w=0, row=range(150, 300))])
+    pd.testing.assert_frame_equal(et.metric_interval(padded, metrics, weight_col="w"), plain)
+
+
+def test_the_tpr_at_an_fpr_is_unsure_of_its_threshold_and_its_positives():
+    table = sample(300).assign(proba_1=lambda t: t["proba_1"] + t["row"] * 1e-6)
+    positives, negatives = (
+        table["proba_1"][table["y_true"] == y].sort_values().to_numpy()[::-1] for y in (1, 0)
+    )
+    k0, k1 = stats.binom.ppf([0.025, 0.975], 200, 0.1).astype(int)
+    low, tpr, high = (np.mean(positives > negatives[k - 1]) for k in (k0, 21, k1 + 1))
+    wilson = stats.binomtest(round(100 * tpr), 100).proportion_ci(method="wilson")
+    found = et.metric_interval(table, et.tpr_at_fpr(0.1))
+    close(
+        found,
+        low=tpr - np.hypot(tpr - low, tpr - wilson.low),
+        high=tpr + np.hypot(high - tpr, wilson.high - tpr),
+    )
+
+
+def test_a_calibrated_model_may_have_no_calibration_error():
+    p = np.linspace(0.01, 0.99, 400)
+    table = pd.DataFrame({"proba_1": p, "y_true": 1 * (np.random.RandomState(0).rand(400) < p)})
+    assert (
+        et.metric_interval(table, "ece")["low"][0]
+        == 0
+        < et.metric_interval(table.assign(proba_1=p**3), "ece")["low"][0]
+    )
+
+
+def test_a_row_counts_once_however_often_it_was_predicted():
+    table, metrics = sample(), ["accuracy", "roc_auc", "f1", et.tpr_at_fpr(0.2)]
+    repeated = pd.concat([table.assign(repeat=repeat) for repeat in range(4)])
+    pd.testing.assert_frame_equal(
+        et.metric_interval(repeated, metrics), et.metric_interval(table, metrics)
+    )
+    with doubted("Add a column 'row'"):
+        et.metric_interval(repeated.drop(columns="row"), "accuracy")
+
+
+def predicted(splitter, models=None, **options):
+    return et.CVScorer(models or LogisticRegression(), "f1").predict(
+        splitter.iter_folds(study()), **options
+    )
+
+
+def test_ranking_metrics_are_averaged_over_fits_and_others_over_repeats():
+    table = predicted(et.KFoldSplitter(4, n_repeats=3))
+    found = et.metric_interval(table, ["roc_auc", "f1"])
+    aucs, f1s = (
+        et.score_predictions(table, "roc_auc"),
+        et.score_predictions(table, "f1", by="repeat"),
+    )
+    assert found["estimate"].tolist() == pytest.approx([aucs["value"].mean(), f1s["value"].mean()])
+    assert found["n"].tolist() == [120, 120]
+    shuffled = through_csv(table.sample(frac=1, random_state=0)).assign(age=np.arange(360) * 1.5)
+    pd.testing.assert_frame_equal(et.metric_interval(shuffled, ["roc_auc", "f1"]), found)
+    with doubted("no width"):
+        close(
+            et.metric_interval(predicted(et.KFoldSplitter(4), DummyClassifier()), "roc_auc"),
+            estimate=0.5,
+        )
+
+
+def test_held_out_sources_are_the_clusters_and_periods_are_doubted():
+    table = predicted(et.SourceDisjointKFoldSplitter(k=3), keep="source")
+    found = et.metric_interval(table, "accuracy")
+    assert found["method"][0].startswith("jackknife of 9 clusters")
+    pd.testing.assert_frame_equal(found, et.metric_interval(table, "accuracy", cluster="source"))
+    assert set(et.metric_interval(table, "accuracy", by="source")["method"]) == {"Wilson"}
+    with doubted("periods.*summarize_scores"):
+        et.metric_interval(predicted(et.TimeRatioSplitter("time", horizon=0)), "accuracy")
+
+
+def test_a_paired_difference_in_auc_is_delongs():
+    a, b = sample(), sample(seed=1)
+    found = et.metric_interval(
+        pd.concat([a.assign(model="a"), b.assign(model="b")[::-1]]), "roc_auc", baseline="b"
+    )
+    true = a["y_true"] == 1
+    wins = [
+        np.sign(np.subtract.outer(*(t["proba_1"][s].to_numpy() for s in (true, ~true)))) / 2
+        for t in (a, b)
+    ]
+    gap = wins[0] - wins[1]
+    se = np.sqrt(gap.mean(axis=1).var(ddof=1) / 50 + gap.mean(axis=0).var(ddof=1) / 100)
+    close(
+        found,
+        model="a",
+        estimate=gap.mean(),
+        se=se,
+        p_value=2 * stats.t.sf(abs(gap.mean()) / se, 49),
+    )
+    close(found, high=gap.mean() + stats.t.ppf(0.975, 49) * se)
+
+
+def test_pairs_share_their_resamples():
+    both = pd.concat([sample().assign(model=name) for name in "ab"])
+    for options in ({}, {"cluster": "site"}):
+        found = et.metric_interval(
+            both.assign(site=both["row"] % 5) if options else both, "f1", baseline="a", **options
+        )
+        close(found, estimate=0, se=0, p_value=1)
+
+
+@pytest.mark.parametrize(
+    ("table", "metric", "options", "message"),
+    [
+        (
+            pd.concat(
+                [TEN.assign(model=m, proba_1=TEN["y_true"] * p) for m, p in (("a", 1), ("b", 0.5))]
+            ),
+            "roc_auc",
+            {"baseline": "a"},
+            "near its best",
+        ),
+        (
+            pd.DataFrame({"y_true": [*np.linspace(0, 1, 50), 99], "y_pred": 0}),
+            "rmse",
+            {},
+            "heavy tails",
+        ),
+        (sample().assign(sex=np.arange(150) % 2), "roc_auc", {}, "'sex' are read as tags"),
+        (sample().assign(site=1), "accuracy", {"cluster": "site"}, "single cluster"),
+        (sample().assign(y_true=1), "roc_auc", {}, "only one class"),
+        (TEN, et.tpr_at_fpr(0.01), {}, "too few negatives"),
+    ],
+)
+def test_known_weaknesses_are_doubted(table, metric, options, message):
+    with doubted(message):
+        et.metric_interval(table, metric, **options)
+
+
+@pytest.mark.parametrize(
+    ("table", "options", "message"),
+    [
+        (
+            pd.concat([sample().assign(model="a"), sample()[1:].assign(model="b")]),
+            {"baseline": "a"},
+            "unpaired",
+        ),
+        (sample(), {"baseline": "a"}, "one of several models"),
+        (sample(), {"cluster": "sit"}, "no column 'sit'"),
+        (sample(), {"part": "val", "by": "row"}, "not a tag"),
+        (sample().assign(ratio=np.arange(150) % 2), {}, "Add 'ratio' to by="),
+        (sample().assign(row=np.arange(150) % 7), {}, "different labels"),
+        (sample(), {"n_resamples": 10**9}, "limit"),
+    ],
+)
+def test_bad_requests_are_refused(table, options, message):
+    with refused(message):
+        et.metric_interval(table, "f1", **options)

@@ -1,0 +1,100 @@
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+import eval_toolkit as et
+from tests.helpers import refused, study
+
+TEST = np.arange(200) < 50
+
+
+def frame(seed=0):
+    random = np.random.RandomState(seed)
+    return pd.DataFrame(
+        {
+            "same": random.randn(200),
+            "moved": random.randn(200) + TEST,
+            "gaps": np.where(TEST & (random.rand(200) < 0.5), np.nan, random.randn(200)),
+            "job": np.where(TEST, random.choice(["a", None], 200), random.choice(["a", "b"], 200)),
+            "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(random.randint(99, size=200), "D"),
+            "constant": 1,
+            "empty": np.nan,
+            "id": [f"id{i}" for i in range(200)],
+        }
+    )
+
+
+def compared(df, test=TEST, **options):
+    return et.compare_parts(
+        et.Fold.hold_out(et.EvalSlice(df), test), list(df), **options
+    ).set_index("column")
+
+
+def test_the_columns_that_differ_are_found_with_their_effects():
+    df = frame()
+    found = compared(df)
+    assert found.index[found["p_adjusted"] <= 0.05].tolist() == ["moved", "gaps", "job"]
+    assert (found["p_adjusted"] >= found["p_value"]).all()
+    a, b = df[TEST], df[~TEST]
+    shares = [side["job"].fillna("?").value_counts(normalize=True) for side in (a, b)]
+    expected = {
+        "moved": (a["moved"].mean() - b["moved"].mean())
+        / np.sqrt((a["moved"].var() + b["moved"].var()) / 2),
+        "gaps": a["gaps"].isna().mean() / np.sqrt(a["gaps"].isna().var() / 2),
+        "job": shares[0].sub(shares[1], fill_value=0).abs().sum() / 2,
+        "constant": 0,
+        "empty": 0,
+    }
+    assert found["effect"][list(expected)].to_dict() == pytest.approx(expected)
+
+
+def test_the_p_value_is_that_of_all_possible_splits():
+    x = np.array([9, 7, 4, 1, 2, 3, 5, 2, 8.0])
+    gaps = [abs(sum(chosen) - 3 * x.mean()) for chosen in combinations(x, 3)]
+    found = compared(pd.DataFrame({"x": x}), np.arange(9) < 3, n_resamples=9999)
+    assert found["p_value"]["x"] == pytest.approx(
+        np.mean(np.array(gaps) >= gaps[0] - 1e-9), abs=0.015
+    )
+
+
+def test_copies_of_a_column_cost_nothing_but_other_columns_do():
+    df = frame(3).assign(weak=lambda df: df["same"] + 0.6 * TEST)
+    alone = compared(df[["weak"]])["p_adjusted"]["weak"]
+    assert compared(df[["weak"]].assign(again=df["weak"]))["p_adjusted"]["weak"] == alone
+    others = {f"n{i}": column for i, column in enumerate(np.random.RandomState(0).randn(9, 200))}
+    assert compared(df[["weak"]].assign(**others))["p_adjusted"]["weak"] > 2 * alone
+
+
+def test_row_order_and_dtypes_do_not_matter():
+    order = np.random.RandomState(0).permutation(200)
+    changed = (
+        frame()
+        .iloc[order]
+        .convert_dtypes(dtype_backend="pyarrow")
+        .astype({"same": object, "empty": float})
+    )
+    pd.testing.assert_frame_equal(compared(changed, TEST[order]), compared(frame()))
+
+
+def test_the_default_is_the_features_and_the_label():
+    for data, names in [
+        (study(), ["x", "z", "label"]),
+        (et.EvalSlice.from_arrays(sparse.eye(9, 2)), ["x0", "x1"]),
+    ]:
+        assert (
+            et.compare_parts(next(et.KFoldSplitter(3).iter_folds(data)))["column"].tolist() == names
+        )
+
+
+def test_bad_requests_are_refused():
+    fold = next(et.KFoldSplitter().iter_folds(study()))
+    for given, options, message in [
+        ([fold], {}, "one Fold"),
+        (fold, {"parts": ("train", "val")}, "no part 'val'"),
+        (fold, {"n_resamples": 10**9}, "limit"),
+    ]:
+        with refused(message):
+            et.compare_parts(given, **options)

@@ -1,0 +1,146 @@
+"""Durations that follow the calendar, and the splitter that steps by them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import assume, given
+from hypothesis import strategies as st
+
+import eval_toolkit as et
+from tests.helpers import doubted, folds_of, outline, refused, table
+
+MONTHS = pd.date_range("2021-01-01", periods=12, freq="MS")
+DAYS = pd.date_range("2024-01-01", "2024-06-30")
+
+
+def last_trained(times, horizon):
+    data = table(t=times)
+    (fold,) = et.TimeRatioSplitter("t", ratio=0.5, horizon=horizon).iter_folds(data)
+    assert et.audit_folds([fold], time_col="t", horizon=horizon).empty
+    last = fold["train"].rows[-1]
+    longer = et.Fold({"train": data.take(range(last + 2)), "test": fold["test"]})
+    assert "label_overlap" in set(et.audit_folds([longer], time_col="t", horizon=horizon)["check"])
+    return last
+
+
+@pytest.mark.parametrize(
+    "horizon", ["3MS", "P3M", pd.DateOffset(months=3), pd.offsets.MonthBegin(3)]
+)
+@pytest.mark.parametrize("zone", [None, "America/New_York"])
+def test_three_months_are_three_months(horizon, zone):
+    assert last_trained(MONTHS.tz_localize(zone), horizon) == 2
+
+
+@pytest.mark.parametrize("horizon", ["5B", pd.offsets.BDay(5)])
+def test_business_days_skip_weekends(horizon):
+    assert last_trained(pd.bdate_range("2024-01-01", periods=20), horizon) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "minutes"), [("P0.5D", 720), ("PT1.5H", 90), ("PT3M", 3), ("1D", 1440)]
+)
+def test_fractions_and_minutes_are_read_as_written(text, minutes):
+    assert (
+        last_trained(pd.date_range("2024-01-01", periods=4000, freq="min"), text) == 1999 - minutes
+    )
+
+
+def test_a_calendar_day_follows_the_wall_clock_and_a_fixed_one_does_not():
+    hours = pd.date_range("2024-03-08 12:00", periods=96, freq="h", tz="America/New_York")
+    assert [last_trained(hours, one) for one in ("1D", pd.DateOffset(days=1))] == [23, 24]
+
+
+@pytest.mark.parametrize(
+    ("times", "horizon", "message"),
+    [
+        (DAYS, "5ns", "purges nothing"),
+        (MONTHS, "90D", "P3M"),
+        (pd.bdate_range("2024-01-01", periods=40), "5D", "5B"),
+        (DAYS, "1MS", "P1M"),
+        (DAYS.strftime("%Y%m%d").astype(int), 5, "dates written as numbers"),
+    ],
+)
+def test_a_duration_that_was_probably_meant_otherwise_is_doubted(times, horizon, message):
+    with doubted(message):
+        next(et.TimeRatioSplitter("t", horizon=horizon).iter_folds(table(t=times)))
+
+
+def test_a_label_that_never_ends_is_purged_beside_nanosecond_times():
+    ends = np.array(["9999-12-31", *DAYS[1:].astype(str)], dtype="datetime64[s]")
+    data = table(t=DAYS.astype("datetime64[ns]"), end=ends)
+    assert (
+        next(et.TimeRatioSplitter("t", label_end_col="end").iter_folds(data))["train"].rows[0] == 1
+    )
+
+
+@given(
+    st.lists(st.integers(0, 40), min_size=3),
+    *[st.integers(1, 9)] * 3,
+    *[st.integers(0, 2)] * 2,
+    st.none() | st.integers(5, 20),
+)
+def test_rolling_origins_match_the_definition(times, initial, length, step, horizon, gap, window):
+    t, expected = np.array(times), []
+    for cutoff in range(t.min() + initial, t.max() + 1, step):
+        train = (t + horizon + gap < cutoff) & (t >= cutoff - gap - (window or 99))
+        if (test := (t >= cutoff) & (t < cutoff + length)).any():
+            expected.append(
+                {"train": np.flatnonzero(train).tolist(), "test": np.flatnonzero(test).tolist()}
+            )
+    options = {"step": step, "horizon": horizon, "gap": gap, "window": window}
+    splitter = et.RollingOriginSplitter("t", test_length=length, initial=initial, **options)
+    if expected and all(fold["train"] for fold in expected):
+        assert outline(folds_of(splitter, table(t=t))) == expected
+    else:
+        with refused("no training rows|No cutoff"):
+            folds_of(splitter, table(t=t))
+
+
+def cutoffs(times, **options):
+    folds = et.RollingOriginSplitter("t", horizon=0, **options).iter_folds(table(t=times))
+    return [(str(fold.tags["cutoff"])[:10], len(fold["test"])) for fold in folds]
+
+
+def test_monthly_steps_never_drift_and_a_last_short_period_is_kept():
+    assert cutoffs(DAYS[:100], initial="30D", test_length="P1M") == [
+        ("2024-01-31", 29),
+        ("2024-02-29", 31),
+        ("2024-03-31", 10),
+    ]
+
+
+def test_given_cutoffs_are_on_the_wall_clock_and_empty_ones_are_skipped_with_one_warning():
+    given = ["2024-03-01", "2025-01-01", "2024-02-01", "2026-01-01"]
+    with doubted("2 cutoff") as caught:
+        found = cutoffs(DAYS.tz_localize("Asia/Tokyo"), cutoffs=given, test_length="P1M")
+    assert (found, len(caught)) == ([("2024-02-01", 29), ("2024-03-01", 31)], 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "exactly one of initial and cutoffs"),
+        ({"cutoffs": ["2024-02-01"], "step": "1D"}, "no effect"),
+        ({"cutoffs": [5]}, "cutoffs holds"),
+        ({"initial": "P1M", "step": "1s"}, "limit"),
+        ({"initial": "P1Y"}, "No cutoff"),
+    ],
+)
+def test_bad_origins_are_refused(options, message):
+    with refused(message):
+        cutoffs(DAYS, test_length="7D", **options)
+
+
+@given(st.integers(3, 6), st.integers(1, 3))
+def test_each_backtest_path_predicts_every_row_once(k, blocks):
+    assume(blocks < k)
+    data, splitter = (
+        table(t=np.arange(30)[::-1]),
+        et.PurgedKFoldSplitter("t", k, horizon=0, n_test_blocks=blocks),
+    )
+    paths = splitter.paths(data)
+    assert all(sorted(rows) == list(range(30)) for _, rows in paths.groupby("path")["row"])
+    tested = {
+        (fold.tags["fold"], row) for fold in splitter.iter_folds(data) for row in fold["test"].rows
+    }
+    assert sorted(tested) == sorted(zip(paths["fold"], paths["row"], strict=True))

@@ -1,0 +1,113 @@
+import pickle
+
+import attrs
+import numpy as np
+import pytest
+from sklearn import model_selection as sk
+from sklearn.linear_model import LogisticRegression
+
+import eval_toolkit as et
+from eval_toolkit import extend
+from eval_toolkit.testing import check_splitter
+from tests.helpers import doubted, refused, study, study_frame, table
+
+ROWS, SOURCES = et.KFoldSplitter(2), et.SourceDisjointKFoldSplitter(k=2)
+TIME = et.TimeRatioSplitter("time", 0.5, horizon=0)
+
+
+def first(splitter):
+    return next(splitter.iter_folds(study()))
+
+
+def kinds(fold):
+    return {name: design.kind for name, design in fold.design.items()}
+
+
+def test_a_design_is_no_tag():
+    fold = first(SOURCES)
+    bare = et.Fold(fold, fold.tags)
+    assert (bare, hash(bare), kinds(bare)) == (fold, hash(fold), {"test": "unknown"})
+    assert fold.design["test"] == et.Design("sources", columns=["source"], n_units=9)
+
+
+def test_copies_keep_the_design():
+    fold = first(SOURCES)
+    assert fold.tagged(a=1).design == pickle.loads(pickle.dumps(fold)).design == fold.design
+    (matched,) = et.match_budget([fold], n=20)
+    assert matched.design["test"] == attrs.evolve(
+        fold.design["test"], notes=["train subsampled to 20 rows"]
+    )
+
+
+def test_composition_gives_each_part_the_design_that_keeps_it_from_train():
+    assert kinds(next(first(ROWS).refine("train", SOURCES))) == {"val": "sources", "test": "rows"}
+    assert kinds(next(first(TIME).refine("test", ROWS, ("a", "b")))) == {"a": "time", "b": "time"}
+    assert kinds(next(first(SOURCES).inside("test", ROWS))) == {"test": "rows"}
+
+
+@pytest.mark.parametrize(
+    ("splitter", "kind"),
+    [
+        (et.CrossedSplitter(ROWS, TIME), "time"),
+        (et.CrossedSplitter(SOURCES, ROWS), "sources"),
+        (et.CrossedSplitter(SOURCES, TIME), "crossed"),
+        (et.HashSplitter("id"), "rows"),
+        (et.HashSplitter("time"), "sources"),
+        (et.SklearnSplitter(sk.StratifiedKFold()), "rows"),
+        (et.SklearnSplitter(sk.GroupKFold(), groups_col="source"), "sources"),
+        (et.SklearnSplitter(sk.TimeSeriesSplit()), "time"),
+        (et.SklearnSplitter(sk.PredefinedSplit(np.arange(120) % 2)), "unknown"),
+    ],
+)
+def test_the_kind_follows_from_how_the_folds_were_made(splitter, kind):
+    assert kinds(first(splitter)) == {"test": kind}
+
+
+def test_a_false_or_malformed_declaration_is_caught():
+    fold = first(ROWS)
+    with doubted("shares .* with train"):
+        fold.with_design(test=et.Design("sources", columns=["source"]))
+    for design, message in [
+        ({"train": et.Design("rows")}, "one of the parts 'test'"),
+        ({"test": "rows"}, "Design"),
+        ({"test": et.Design("time", columns="tme")}, "Did you mean 'time'"),
+    ]:
+        with refused(message):
+            fold.with_design(**design)
+    with refused("kind='groups'"):
+        et.Design("groups")
+
+
+@attrs.frozen
+class LeaveOneYearOut(et.Splitter):
+    year_col: str = "year"
+
+    def needed_columns(self):
+        return [self.year_col]
+
+    def iter_folds(self, data):
+        years = extend.read_sources(data, self.year_col)
+        design = et.Design("sources", columns=[self.year_col])
+        for code, year in enumerate(years.names):
+            yield extend.fold_from_codes(
+                data, years.codes == code, tags={"year": year}, design=design
+            )
+
+
+def test_a_custom_splitter_gets_our_messages_and_its_scores_are_source_scores():
+    data = study(study_frame().assign(year=2020 + np.arange(120) % 4))
+    check_splitter(LeaveOneYearOut(), data)
+    with refused("no column 'yaer'.*Did you mean 'year'"):
+        next(LeaveOneYearOut("yaer").iter_folds(data))
+    with refused("'year' has 1 missing"):
+        next(LeaveOneYearOut().iter_folds(table(year=[2020, None, 2021])))
+    folds = [
+        fold.tagged(seed=seed) for fold in LeaveOneYearOut().iter_folds(data) for seed in (1, 2)
+    ]
+    scores = et.CVScorer(LogisticRegression(), "brier").score(folds)
+    columns = ["estimate", "low", "prediction_high", "n"]
+    bare = scores.drop(columns=["design_kind", "design_detail"])
+    expected = et.source_interval(bare, source="year").loc[0, columns].tolist()
+    for found in (et.summarize_scores(scores), et.source_interval(scores)):
+        assert found.loc[0, columns].tolist() == pytest.approx(np.maximum(expected, 0).tolist())
+    assert et.variance_components(scores)["within_fold"][0] == 0

@@ -30,34 +30,48 @@ validation:
   anchors: warn
 nav:
   - index.md
+  - choosing.md
   - Cookbook:
       - By question: cookbook/index.md
-      - The ratio sweep: cookbook/ratio_sweep.md
-      - Leave one source out: cookbook/lodo_multi_seed.md
-      - Sources and time: cookbook/time_aware_lodo.md
-      - Overlapping labels: cookbook/purged_cv.md
-      - A split to publish: cookbook/saved_split.md
-      - Nested CV: cookbook/nested_cv.md
-      - Your own splitter: cookbook/custom_splitter.md
-      - Choosing a ratio: cookbook/choosing_a_ratio.md
-      - Testing a split: cookbook/representative_split.md
-      - Comparing models: cookbook/comparing_models.md
-      - Seeds or sources: cookbook/seeds_or_sources.md
-      - Outside predictions: cookbook/outside_predictions.md
-      - Long runs: cookbook/long_runs.md
+      - New sources:
+          - Leave one source out: cookbook/lodo_multi_seed.md
+          - Site by site: cookbook/site_by_site.md
+          - A text detector: cookbook/text_detector.md
+          - Nested CV: cookbook/nested_cv.md
+      - The future:
+          - A rolling forecast: cookbook/rolling_forecast.md
+          - Overlapping labels: cookbook/purged_cv.md
+          - Sources and time: cookbook/time_aware_lodo.md
+      - Other links:
+          - Near-duplicates: cookbook/near_duplicates.md
+          - Spatial blocks: cookbook/spatial_blocks.md
+          - Your own splitter: cookbook/custom_splitter.md
+      - A good split:
+          - Comparing the parts: cookbook/representative_split.md
+          - Choosing a ratio: cookbook/choosing_a_ratio.md
+          - The ratio sweep: cookbook/ratio_sweep.md
+          - Several labels: cookbook/multilabel.md
+          - A split to publish: cookbook/saved_split.md
+      - Many models:
+          - Ranking models: cookbook/comparing_models.md
+          - Outside predictions: cookbook/outside_predictions.md
+          - Long runs: cookbook/long_runs.md
   - Methodology:
       - methodology/splits.md
       - methodology/inference.md
+      - methodology/error_rates.md
       - methodology/ratios.md
       - methodology/reproducibility.md
       - methodology/scikit_learn.md
   - Reference:
       - reference/core.md
       - reference/splitters.md
+      - reference/links.md
       - reference/scoring.md
       - reference/statistics.md
       - reference/audit.md
       - reference/plots.md
+      - reference/extend.md
       - reference/tables.md
       - reference/files.md
       - reference/performance.md

@@ -14,7 +14,15 @@ from tools.pages import ROOT, pages, run, shown
 DECIMAL = re.compile(r"-?\d+\.(\d+)")
 # On the same folds and seeds, trees still differ a little with scikit-learn's release and with the
 # last bits of a label such as a logarithm. In the sweep, that can turn one split in twenty.
-SLACK = {"ratio_sweep": 5, "choosing_a_ratio": 0.0005, "comparing_models": 0.005}
+SLACK = {"ratio_sweep": 5, "comparing_models": 0.005, "rolling_forecast": 0.03}
+SLACK |= dict.fromkeys(["purged_cv", "spatial_blocks"], 0.02)
+MARKS = {"ratio_sweep": pytest.mark.slow, "long_runs": pytest.mark.slow}
+PAGES = [
+    pytest.param(page, False, id=page.stem, marks=MARKS.get(page.stem, ())) for page in pages()
+]
+PAGES.append(
+    pytest.param(ROOT / "docs/cookbook/near_duplicates.md", True, marks=pytest.mark.download)
+)
 
 
 def as_expected(text, slack):
@@ -27,20 +35,21 @@ def as_expected(text, slack):
     ]
 
 
-@pytest.mark.parametrize("page", pages(), ids=lambda page: page.stem)
-def test_a_page_prints_what_it_shows(page, tmp_path):
-    for printed, expected in zip(run(page, tmp_path), shown(page), strict=True):
+@pytest.mark.parametrize(("page", "download"), PAGES)
+def test_a_page_prints_what_it_shows(page, download, tmp_path):
+    for printed, expected in zip(run(page, tmp_path, download), shown(page, download), strict=True):
         words = [float(word) if DECIMAL.fullmatch(word) else word for word in printed.split()]
         assert words == as_expected(expected, SLACK.get(page.stem, 0)), printed
     for figure in tmp_path.glob("*.png"):
         assert (ROOT / "docs/img" / figure.name).exists()
 
 
-def test_the_quickstart_prints_both_tables():
+def test_the_quickstart_ends_with_the_table_and_the_methods_paragraph():
     command = [sys.executable, "-W", "error", str(ROOT / "docs/cookbook/quickstart.py")]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert len(re.findall(r"^0\.\d +\d+ +\d+$", output, re.MULTILINE)) == 4
     assert len(re.findall(r" \d\d\.\d +\d\d\.\d$", output, re.MULTILINE)) == 5
+    assert re.search(r"ridge 5 \d\d\.\d\d \(.*\n\nWe evaluated on 15 folds", output)
 
 
 @pytest.mark.parametrize("module", [et, plots, testing, extend])

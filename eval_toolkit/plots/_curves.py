@@ -38,7 +38,7 @@ def _models(
     read = Predictions(
         rows_of_part(read_table("predictions", predictions, []), part), (), pos_label, weight_col
     )
-    if read.labels or len(read.problem.classes) != 2:
+    if not read.is_binary:
         raise SplitError("The plot needs one label of two classes, not several or only one.")
     read.doubt_weights()
     style.check_lines(read.table["model"].nunique())

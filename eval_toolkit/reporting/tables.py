@@ -41,6 +41,10 @@ class Report(pd.DataFrame):
     def _constructor(self) -> Callable[..., "Report"]:
         return Report
 
+    def _repr_html_(self) -> Any:
+        with pd.option_context("display.html.use_mathjax", False):
+            return self.to_html(notebook=True, max_rows=pd.get_option("display.max_rows"))
+
     def _escaped(self, escape: Callable[[str], str]) -> pd.DataFrame:
         def literal(value: Any) -> str:
             return escape(" ".join(str(value).split()))

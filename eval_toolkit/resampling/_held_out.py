@@ -20,9 +20,16 @@ from eval_toolkit.stats._selection import refuse_pooling, setting_columns
 _USUAL_TAGS = ("fold", "repeat", "seed", "held_out", "n_held_out", "ratio", "cutoff", "subset")
 
 
+def _is_usual_tag(name: Hashable) -> bool:
+    """For tables without a design, in which any column may be a tag."""
+    return str(name).endswith(_USUAL_TAGS)
+
+
 def fit_tags(read: Predictions, by: list[Any], cluster: Hashable = None) -> list[Any]:
     """The columns that tell one fit from another within a group."""
-    data = read.subgroups(read.tags) if read.design.detail else [cluster]
+    data = read.subgroups(read.tags) + (
+        [] if _is_usual_tag(cluster) or read.details[0].rows else [cluster]
+    )
     tags = [name for name in read.tags if name not in (*by, *data)]
     refuse_pooling(read.table, ["model", *by], setting_columns(read.table[tags]))
     return tags
@@ -87,7 +94,7 @@ class HeldOut:
     @property
     def n_positive(self) -> int | None:
         read = self._read
-        if read.labels or len(pd.unique(read.y)) != 2:
+        if not read.is_binary:
             return None
         return int((self._labels == Measure().positive(read.problem, needed=False)).sum())
 
@@ -111,7 +118,13 @@ class HeldOut:
                 "These folds hold out periods, whose rows depend on each other, so the interval is "
                 "too narrow. Use summarize_scores on the scores, or name long blocks in cluster=."
             )
-        unusual = [name for name in self._tags if not str(name).endswith(_USUAL_TAGS)]
+        sizes = np.bincount([0] if self.clusters is None else self.clusters)
+        if sizes.sum() ** 2 / (sizes @ sizes) < min(0.6 * len(sizes), 6):
+            yield (
+                "A few of the clusters hold most rows, and the interval may then be too narrow. "
+                "Intervals by cluster, and pool_sources, weigh them more evenly."
+            )
+        unusual = [name for name in self._tags if not _is_usual_tag(name)]
         if ranks and unusual and None in self._kinds:
             yield (
                 f"The columns {show_some(unusual)} are read as tags of different fits, so ranking "

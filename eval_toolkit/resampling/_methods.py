@@ -18,7 +18,7 @@ from eval_toolkit.scoring.metrics.ranking import Auc, TprAtFpr
 from eval_toolkit.seeds import stream
 from eval_toolkit.stats import _one_sample as formulas
 from eval_toolkit.stats._estimates import StudentT
-from eval_toolkit.stats._one_sample import Scale
+from eval_toolkit.stats._one_sample import Ends, Scale
 
 MAX_DRAWS = 20_000_000_000
 
@@ -147,13 +147,18 @@ class Sampling:
         error = math.sqrt(estimate * (1 - estimate) / n)
         return Found(estimate, *formulas.proportion(estimate, n, self.level), error, "Wilson")
 
-    def _allowing_for_tails(self, study: Study, spread: StudentT) -> StudentT:
-        measure = study.measure
-        if not (isinstance(measure, Tally) and measure.is_mean_loss):
-            return spread
-        losses = study.per_unit(lambda scored: measure.terms(scored)[0] * scored.weights_or_ones())
+    def _of_losses(self, tally: Tally, study: Study, spread: StudentT, scale: Scale) -> Ends:
+        """A sample tends to lack the worst rows, so the side of large losses reaches further."""
+        losses = study.per_unit(lambda scored: tally.terms(scored)[0] * scored.weights_or_ones())
         self.doubts += filter(None, [formulas.doubt_tails(losses)])
-        return attrs.evolve(spread, df=min(spread.df, formulas.effective_df(losses)))
+        spread = attrs.evolve(spread, df=min(spread.df, formulas.effective_df(losses)))
+        low, high = scale.interval(spread, self.level, self.n_rarer)
+        reach = (
+            formulas.hall(spread, formulas.skew_of_mean(losses), self.level)[1] - spread.estimate
+        )
+        if math.isinf(scale.high):
+            return low, max(high, spread.estimate + reach)
+        return min(low, spread.estimate - reach), high
 
     def interval(self, study: Study) -> Found:
         of_rows = self._of_rows(study)
@@ -162,15 +167,16 @@ class Sampling:
         spread, method = self._spread(study)
         if spread is None:
             return Found(study.estimate)
-        scale = Scale(*study.measure.scale()[0] or ())
-        n_rarer = (
-            self.n_rarer if self.clusters is None else min(self.n_rarer, self.clusters.max() + 1)
-        )
-        low, high = scale.interval(self._allowing_for_tails(study, spread), self.level, n_rarer)
+        measure, scale = study.measure, Scale(*study.measure.scale()[0] or ())
+        if isinstance(measure, Tally) and measure.is_mean_loss:
+            low, high = self._of_losses(measure, study, spread, scale)
+        else:
+            n_units = math.inf if self.clusters is None else self.clusters.max() + 1
+            low, high = scale.interval(spread, self.level, min(self.n_rarer, n_units))
         if of_rows is not None:
             # Clusters that happen to agree are no more evidence than independent rows.
             low, high = min(low, of_rows.low), max(high, of_rows.high)
-        if isinstance(measure := study.measure, CalibrationError):
+        if isinstance(measure, CalibrationError):
             noise = np.mean([measure.noise(cell.scored, self.level) for cell in study.cells])
             low = min(low, max(0.0, study.estimate - float(noise)))
         if low == high:

@@ -128,6 +128,10 @@ class Predictions:
                 f"Pass weight_col={used!r}, or a column of ones if that is what you mean."
             )
 
+    @cached_property
+    def is_binary(self) -> bool:
+        return not self.labels and len(pd.unique(self.y)) == 2
+
     def is_ours(self, name: Hashable) -> bool:
         return is_prediction_column(name, bool(self.labels)) or name in self.design
 

@@ -134,12 +134,12 @@ def score_predictions(
         raise SplitError(f"Column {taken[0]!r} has the name of a score column. Rename or drop it.")
     keys, subgroups = [*tags, "model", "part"], read.subgroups(tags)
     _doubt(read, keys, named is None, subgroups)
-    sizes = pd.Series(read.row_ids).groupby(read.detail_codes).nunique()
+    sizes = pd.Series(read.row_ids).groupby(read.detail_codes).nunique() if subgroups else None
     records: list[layout.Record] = []
     for key, group in groups_of(read.table, keys):
         rows, n_train = group.index.to_numpy(), pd.to_numeric(group["n_train"])
         responses, (kind, detail) = read.responses(rows), _design(read, group)
-        if subgroups:
+        if sizes is not None:
             whole = int(sizes[read.detail_codes[rows[0]]])
             detail = detail._replace(by=tuple(map(str, subgroups)), whole=whole)
         n_train = n_train.iloc[0] if n_train.nunique() < 2 else n_train.mean()

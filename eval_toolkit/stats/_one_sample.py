@@ -10,7 +10,7 @@ from scipy.special import betaincinv, expit, ndtri, stdtrit
 from scipy.stats import binom
 
 from eval_toolkit._data.columns import Array
-from eval_toolkit.stats._estimates import StudentT, corrected_t
+from eval_toolkit.stats._estimates import StudentT
 
 Ends = tuple[float, float]
 _SCALE = re.compile(r"(plain|logit|log) scale(?: from (\S+) to (\S+))?")
@@ -105,10 +105,6 @@ def hall(found: StudentT, skew: float, level: float) -> Ends:
     t = float(stdtrit(found.df, (1 + level) / 2))
     low, high = (found.estimate - found.error * _unskew(q, skew) for q in (t, -t))
     return low, high
-
-
-def skewed_mean(sample: Array, level: float) -> Ends:
-    return hall(corrected_t(sample), skew_of_mean(sample), level)
 
 
 def doubt_tails(losses: Array) -> str:

@@ -18,7 +18,7 @@ from eval_toolkit.stats import _evidence as evidence
 from eval_toolkit.stats._design import Folded, held_out_tags
 from eval_toolkit.stats._estimates import corrected_t
 from eval_toolkit.stats._evidence import Evidence
-from eval_toolkit.stats._one_sample import doubt_tails, proportion, skewed_mean
+from eval_toolkit.stats._one_sample import doubt_tails, effective_df, hall, proportion, skew_of_mean
 from eval_toolkit.stats._samples import merge_ties, read_sample
 from eval_toolkit.stats._selection import select
 
@@ -103,8 +103,8 @@ def pointwise_interval(
         losses: One held-out loss for each row, from one test part or one repeat of k-fold.
         level: The confidence level.
         skew: By default, losses of 0 and 1 get Wilson's interval, and others allow for their skew
-            (Hall 1992). `True` does the latter for all. `False` gives the plain normal interval,
-            which is too short on the side of large losses.
+            (Hall 1992) and tails. `True` allows for skew alone. `False` gives the plain normal
+            interval, which is too short on the side of large losses.
 
     Returns:
         The `Interval`.
@@ -124,7 +124,8 @@ def pointwise_interval(
     if skew is False or not mean.error:
         half = float(ndtri((1 + level) / 2)) * mean.error * math.sqrt((n - 1) / n)
         return Interval(mean.estimate, mean.estimate - half, mean.estimate + half)
-    low, high = skewed_mean(sample, level)
+    mean = mean if skew else attrs.evolve(mean, df=effective_df(sample))
+    low, high = hall(mean, skew_of_mean(sample), level)
     if skew is None:
         low = max(low, 0.0) if sample.min() >= 0 else low
         if doubt := doubt_tails(sample):

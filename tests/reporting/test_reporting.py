@@ -84,4 +84,5 @@ def test_names_stay_text_in_markdown_latex_and_html():
     latex = found.drop(columns="model").to_latex()
     assert r"{[}1] 50\% \textbackslash{}x" in latex
     assert r"roc\_auc" in latex
-    assert "<b>" not in found.to_html()
+    assert "<b>" not in found._repr_html_()
+    assert "tex2jax_ignore" in found._repr_html_()

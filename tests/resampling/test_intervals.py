@@ -83,8 +83,9 @@ def test_the_bootstrap_agrees_with_scipys_and_is_symmetric_on_its_scale(
     options = {"paired": True, "n_resamples": 200, "method": "basic", "random_state": 0}
     theirs = stats.bootstrap((table["y_true"], table[column]), func, **options)
     assert found["se"] == pytest.approx(theirs.standard_error, rel=0.2)
-    assert stretch(found["low"]) + stretch(found["high"]) == pytest.approx(
-        2 * stretch(found["estimate"])
+    middle = (stretch(found["low"]) + stretch(found["high"])) / 2
+    assert middle == pytest.approx(
+        stretch(found["estimate"]), abs=0.02 * (name == "log_loss") + 1e-9
     )
     assert found["high"] - found["low"] == pytest.approx(4 * found["se"], rel=0.1)
 
@@ -93,6 +94,15 @@ def test_the_bootstrap_agrees_with_scipys_and_is_symmetric_on_its_scale(
     ("name", "func"),
     [("roc_auc", sk.roc_auc_score), ("average_precision", sk.average_precision_score)],
 )
+def test_skewed_losses_reach_further_on_their_bad_side():
+    table = pd.DataFrame({"y_true": np.random.RandomState(0).standard_t(8, 300), "y_pred": 0})
+    error, negated = (
+        row for _, row in et.metric_interval(table, ["mse", "neg_mean_squared_error"]).iterrows()
+    )
+    assert error["high"] / error["estimate"] > error["estimate"] / error["low"]
+    assert (negated["low"], negated["high"]) == pytest.approx((-error["high"], -error["low"]))
+
+
 def test_the_jackknife_leaves_out_each_cluster_with_weights(name, func):
     table = sample().assign(site=np.arange(150) % 7, w=1 + np.arange(150) % 4)
     left = [table[table["site"] != site] for site in range(7)]
@@ -115,6 +125,13 @@ def test_weights_count_for_their_evenness_and_not_their_size():
     assert (uneven["se"] > plain["se"]).all()
     padded = pd.concat([table.assign(w=1), sample(seed=1).assign(w=0, row=range(150, 300))])
     pd.testing.assert_frame_equal(et.metric_interval(padded, metrics, weight_col="w"), plain)
+
+
+def test_a_group_without_weight_has_no_value():
+    table = sample().assign(half=lambda t: t["row"] % 2, w=lambda t: t["half"])
+    with doubted("no weight"):
+        found = et.metric_interval(table, "roc_auc", by="half", weight_col="w")
+    assert found["estimate"].isna().tolist() == [True, False]
 
 
 def test_the_tpr_at_an_fpr_is_unsure_of_its_threshold_and_its_positives():
@@ -238,6 +255,12 @@ def test_pairs_share_their_resamples():
         (sample().assign(sex=np.arange(150) % 2), "roc_auc", {}, "'sex' are read as tags"),
         (sample().assign(site=1), "accuracy", {"cluster": "site"}, "single cluster"),
         (sample().assign(y_true=1), "roc_auc", {}, "only one class"),
+        (
+            hits((90, 100), (4, 5), (3, 5), (5, 5)),
+            "accuracy",
+            {"cluster": "site"},
+            "hold most rows",
+        ),
         (TEN, et.tpr_at_fpr(0.01), {}, "too few negatives"),
     ],
 )

@@ -350,6 +350,7 @@ def test_ratios_that_cannot_be_told_apart_are_as_good_until_repeats_tell():
 def test_pointwise_defaults_suit_the_losses():
     assert et.pointwise_interval([0] * 20).high == pytest.approx(0.161125, abs=1e-6)
     losses = np.random.RandomState(0).exponential(size=99)
-    assert et.pointwise_interval(losses) == et.pointwise_interval(losses, skew=True)
+    found = [et.pointwise_interval(losses, skew=skew).high for skew in (False, True, None)]
+    assert found[0] < found[1] < found[2]
     with doubted("heavy tails"):
         assert et.pointwise_interval([*losses, 500]).low >= 0

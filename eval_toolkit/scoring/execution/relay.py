@@ -42,9 +42,14 @@ _collecting: dict[int, list[dict[Caught, None]]] = {}
 def current_filters() -> list[Any]:
     """The user's filters, as jobs apply them: what is not ignored is collected.
 
-    A model's own workers inherit them, and would otherwise print what the user silenced.
+    A model's own workers inherit them, and would otherwise print what the user silenced. Filters
+    for other packages' categories stay behind, since a worker may not have those packages.
     """
-    return [("ignore" if how == "ignore" else "always", *rest) for how, *rest in warnings.filters]
+    return [
+        ("ignore" if how == "ignore" else "always", text, category, *where)
+        for how, text, category, *where in warnings.filters
+        if category.__module__.split(".")[0] in ("builtins", "numpy", "pandas", "scipy", "sklearn")
+    ]
 
 
 def _take_over(filters: list[Any]) -> None:

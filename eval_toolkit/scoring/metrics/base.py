@@ -99,7 +99,7 @@ class Measure:
 
     def result(self, scored: Scored) -> tuple[float, str]:
         """The value and an empty note, or NaN and the reason."""
-        if not len(scored.y):
+        if not (len(scored.y) if scored.weights is None else scored.weights.any()):
             return math.nan, "undefined: the rows have no weight"
         try:
             value = float(self.compute(scored))

@@ -78,7 +78,7 @@ class Auc(Measure):
         if (w := scored.weights) is None:
             high, low = scores[true], scores[~true]
             return u_statistic(high, low) / (len(high) * len(low))
-        return min(1.0, w @ _beaten(true, scores, w) / ((w @ true) * (w @ ~true)))
+        return np.minimum(1.0, w @ _beaten(true, scores, w) / ((w @ true) * (w @ ~true)))
 
     def all_groups(self, scored: Scored, codes: Array, n_groups: int) -> Array:
         (true, scores), w = two_classes(self, scored), scored.weights_or_ones()

@@ -17,6 +17,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 import eval_toolkit as et
+from eval_toolkit.scoring.execution.relay import current_filters
 from eval_toolkit.slices import root_of
 from tests.helpers import study, study_frame, without_timing
 
@@ -125,6 +126,7 @@ print(found[0]["value"].equals(found[1]["value"]))
 """
 
 
+@pytest.mark.slow
 def test_a_scripts_own_classes_reach_workers_and_ignored_warnings_stay_silent():
     done = subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, text=True)
     assert (done.stdout, done.stderr) == ("True\n", "")
@@ -147,6 +149,12 @@ def test_the_users_filters_apply_to_warnings_from_workers():
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="sklearn")
         assert len(score(LogisticRegression(max_iter=1))) == 24
+
+
+def test_a_filter_of_a_package_that_workers_lack_stays_behind():
+    category = type("Elsewhere", (Warning,), {"__module__": "a_notebook_package"})
+    with warnings.catch_warnings(action="ignore", category=category):
+        assert category not in [one[2] for one in current_filters()]
 
 
 def test_errors_from_fits_and_from_folds_reach_the_user(backend):
@@ -192,6 +200,7 @@ def test_folds_are_streamed():
     assert max(most) <= 3
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("backend", ["dask"], indirect=True)
 def test_a_dask_worker_that_dies_once_is_retried(backend, tmp_path):
     def stumbling(fold, seed):
@@ -204,6 +213,7 @@ def test_a_dask_worker_that_dies_once_is_retried(backend, tmp_path):
     assert (tmp_path / "died").exists()
 
 
+@pytest.mark.slow
 @in_processes
 def test_a_fit_that_always_kills_its_worker_is_a_clear_error(backend):
     with pytest.raises(et.ScoringError, match=r"died|dying"):

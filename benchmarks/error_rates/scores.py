@@ -11,7 +11,7 @@ import pandas as pd
 
 import eval_toolkit as et
 from benchmarks.error_rates._models import FITS, Population
-from benchmarks.error_rates._rates import covering, first, heard, percent, rejecting
+from benchmarks.error_rates._rates import covering, heard, percent, rejecting
 
 
 def blank_table(folds, task):
@@ -21,6 +21,18 @@ def blank_table(folds, task):
     nothing = SimpleNamespace(predict=lambda X: np.zeros(len(X)))
     scorer = et.CVScorer(lambda fold, seed: nothing, error, progress=False)
     return scorer.score(folds, parts="test")
+
+
+def stacked(table, values):
+    """A copy of the table for each trial, whose values are a row of `values`."""
+    copies = table.take(np.tile(np.arange(len(table)), len(values)))
+    return copies.assign(trial=np.arange(len(values)).repeat(len(table)), value=np.ravel(values))
+
+
+def summarised(scores, one_by_one=False):
+    lots = (lot for _, lot in scores.groupby("trial")) if one_by_one else [scores]
+    results = (heard(et.summarize_scores, lot, by="trial") for lot in lots)
+    return pd.concat([table.assign(warned=warned) for table, warned in results], ignore_index=True)
 
 
 def drifting(random, n, rho, width):
@@ -52,35 +64,29 @@ def study(random, runs, task, model, p, make_folds, *axes):
     data = et.EvalSlice.from_arrays(np.zeros((n, p)), np.zeros(n), **columns)
     folds = list(make_folds(data))
     table, pairs = blank_table(folds, task), [(f["train"].rows, f["test"].rows) for f in folds]
-    four = pd.concat([table.assign(model=m, gap=gap) for gap in (0, 1) for m in "ab"])
-    three = pd.concat([table.assign(model=name) for name in "abc"])
-    fit, score = FITS[model], Population(task, None).score
-    summaries, tests, kept = [], [], []
-    ranking = make_folds in (repeated_kfold, each_source) and p < 10 and n >= 600
+    fit, score, values = FITS[model], Population(task, None).score, []
     for _ in range(runs):
         X, y = draw(random, task, p, *axes)
-        a, b, c = (
-            [score(fit(half[train], y[train]), half[test], y[test]) for train, test in pairs]
-            for half in (X[:, :p], X[:, p:], X[:, : 2 * p // 3])
-        )
-        summaries.append({**first(et.summarize_scores, table.assign(value=a)), "one": a[0]})
-        found, warned = heard(
-            et.compare_models, four.assign(value=a + b + a + c), "a", "b", by="gap"
-        )
-        tests.append([*found["p_value"], warned])
-        if ranking:
-            ranked = heard(et.rank_models, three.assign(value=a + b + c))[0].set_index("model")
-            kept.append(ranked["could_be_best"][["a", "c"]])
-    summaries = pd.DataFrame(summaries)
+        halves = X[:, :p], X[:, p:], X[:, : 2 * p // 3]
+        values.append([[score(fit(h[a], y[a]), h[b], y[b]) for a, b in pairs] for h in halves])
+    values = np.array(values)
+    a, b, c = (stacked(table.assign(model=name), values[:, i]) for i, name in enumerate("abc"))
+    # Only the warning of drift differs between trials, and a call for each is slow.
+    summaries = summarised(a, one_by_one=table["design_kind"][0] in ("time", "crossed"))
+    tests = (
+        heard(et.compare_models, pd.concat([a, t]), "a", name, by="trial")
+        for t, name in ((b, "b"), (c, "c"))
+    )
     rows = {
-        "scores": covering(summaries, summaries["estimate"].mean())
-        | rejecting(*np.transpose(tests)[:2])
+        "scores": covering(summaries, values[:, 0].mean())
+        | rejecting(*(t["p_value"] for t, _ in tests))
     }
     if "prediction_low" in summaries and summaries["prediction_low"].notna().all():
         # Another trial's source is a new one, and its model is as good as any here.
-        rows["new source"] = covering(summaries, np.roll(summaries["one"], 1), "prediction_")
-    if kept:
-        best, worse = np.transpose(kept).astype(bool)
+        rows["new source"] = covering(summaries, np.roll(values[:, 0, 0], 1), "prediction_")
+    if make_folds in (repeated_kfold, each_source) and p < 10 and n >= 600:
+        ranked = et.rank_models(pd.concat([a, b, c]), by="trial")
+        best, worse = (ranked["could_be_best"][ranked["model"] == name] for name in "ac")
         rows["`rank_models`"] = {"covers": percent(best), "power": percent(~worse)}
     return rows
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from eval_toolkit._data.frames import read_table
 from eval_toolkit._data.identity import rows_digest
+from eval_toolkit._data.times import read_times, zone_of
 from eval_toolkit._data.units import Unit
 from eval_toolkit.design import Holdout
 from eval_toolkit.errors import show_some
@@ -43,12 +44,25 @@ def _of(columns: Sequence[Hashable]) -> str:
     return f" of {_listed(map(repr, columns))}" if columns else ""
 
 
-def _axis(units: list[Unit]) -> str:
+def _on_wall_clock(stored: object, part: EvalSlice, column: Hashable) -> object:
+    """A period's ends are kept in UTC, but the reader knows them in the column's time zone."""
+    if not isinstance(stored, str) or not root_of(part).has_column(column):
+        return stored
+    time, first = pd.Timestamp(stored), part.take([0]).column(column)
+    if read_times(first).dt.tz is not None:
+        time = time.tz_localize("UTC").tz_convert(zone_of(first)).tz_localize(None)
+    return str(time).removesuffix(" 00:00:00")
+
+
+def _axis(units: list[Unit], example: EvalSlice) -> str:
     distinct = list({unit.key: unit for unit in units}.values())
     columns = _of(distinct[0].columns)
     if distinct[0].kind == "time":
         first, last = min(distinct, key=Unit.ends), max(distinct, key=lambda unit: unit.ends()[1])
-        ends = f"from {first.key[0]} to {last.key[1]}" if columns else "in the order of the rows"
+        ends = "in the order of the rows"
+        for column in first.columns[:1]:
+            times = (_on_wall_clock(end, example, column) for end in (first.key[0], last.key[1]))
+            ends = "from {} to {}".format(*times)
         return f"{_span([len(distinct)], 'period')}{columns}, {ends}"
     sizes, totals = [unit.size for unit in distinct], [unit.total for unit in distinct]
     if not all(sizes):
@@ -74,6 +88,7 @@ def _notes(holdouts: list[Holdout]) -> str:
 class _Part:
     """What is seen of the parts that share a name and a design."""
 
+    example: EvalSlice
     sizes: list[int] = attrs.field(factory=list)
     digests: set[str] = attrs.field(factory=set)
     holdouts: list[Holdout] = attrs.field(factory=list)
@@ -85,16 +100,17 @@ class _Part:
 
     def sentence(self, name: str, kind: str, n_folds: int) -> str:
         axes = zip(*(held.units for held in self.holdouts), strict=True)
-        ways = [_axis(list(units)) for units in axes if units[0].kind != "rows"]
+        ways = [_axis(list(units), self.example) for units in axes if units[0].kind != "rows"]
+        notes = _notes(self.holdouts)
         what = ", crossed with ".join(ways) or {
             "rows": "rows at random",
-            "unknown": "rows by a rule that the folds do not record",
+            "unknown": "some rows" if notes else "rows by a rule that the folds do not record",
         }.get(kind, f"rows by a {kind} design")
         where = "" if len(self.sizes) == n_folds else f"In {_span([len(self.sizes)], 'fold')}, "
         sets = f", in {_span([len(self.digests)], 'different set')}" if len(self.sizes) > 1 else ""
         return (
             f"{where}{'the' if where else 'The'} {name} part held out {what}"
-            f"{_notes(self.holdouts)}; it had {_span(self.sizes, 'row')}{sets}."
+            f"{notes}; it had {_span(self.sizes, 'row')}{sets}."
         )
 
 
@@ -140,7 +156,9 @@ def describe_protocol(folds: Iterable[Fold], summary: pd.DataFrame | None = None
         train_sizes += [len(fold["train"])] if "train" in fold else []
         for name, held in reversed(holdouts_of(fold).items()):
             axes = tuple((unit.kind, unit.columns) for unit in held.units)
-            parts.setdefault((name, held.design.kind, axes), _Part()).add(fold[name], held)
+            parts.setdefault((name, held.design.kind, axes), _Part(fold[name])).add(
+                fold[name], held
+            )
     training = f", with {_span(train_sizes, 'row')} for training" if train_sizes else ""
     sentences = [f"We evaluated on {_span([n_folds], 'fold')}{training}."]
     sentences += (part.sentence(name, kind, n_folds) for (name, kind, _), part in parts.items())

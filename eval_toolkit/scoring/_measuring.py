@@ -72,7 +72,7 @@ class Measuring:
             if not self.request.record_errors:
                 raise ScoringError(
                     f"Model {self.model.name!r} failed on the fold ({show_tags(self.fold.tags)}): "
-                    f"{cause}. To carry on past failures, pass on_error='record'."
+                    f"{cause.rstrip('.')}. To carry on past failures, pass on_error='record'."
                 ) from error
             self.failure = f"failed: {cause}"
             return None
@@ -135,7 +135,9 @@ class Measuring:
     def predictions(self, name: str, responses: Responses | None) -> Record:
         part, labels, request = self.fold[name], self.labels[name], self.request
         root = root_of(part)
-        said = responses and self.attempt("predicting", self._said, responses, root.label_cols)
+        said = None
+        if responses is not None:
+            said = self.attempt("predicting", self._said, responses, root.label_cols)
         kind, detail = self._design(name)
         order = None if has_several(labels) else declared_order(root.label_columns()[0])
         detail = detail._replace(

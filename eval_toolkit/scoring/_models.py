@@ -99,7 +99,8 @@ class EstimatorModel(Model):
         fields["simple"] = type(template).__module__.startswith("sklearn.") and not any(
             callable(inner) or seeding.is_estimator(inner) for inner in held
         )
-        return cls(name, template, unseeded=unseeded, pairwise=_is_pairwise(template), **fields)
+        fields |= {"unseeded": unseeded, "pairwise": _is_pairwise(template)}
+        return cls(name=name, source=template, **fields)
 
     def keyword(self, argument: str) -> str | None:
         return fit_keyword(self.source, argument)

@@ -99,6 +99,8 @@ class Predictions:
         )
         self.labels = [] if Y_TRUE in table else list(_after(table, f"{Y_TRUE}_"))
         if Y_TRUE not in table and len(self.labels) < 2:
+            if "value" in table and "metric" in table:
+                raise SplitError("This is a score table, with no 'y_true'. Use CVScorer.predict.")
             raise missing_column(Y_TRUE, table.columns)
         self.table = _retyped(table).assign(
             **{k: v for k, v in _DEFAULTS.items() if k not in table}

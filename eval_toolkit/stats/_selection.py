@@ -11,7 +11,7 @@ from eval_toolkit._base.arguments import as_names
 from eval_toolkit._data.columns import Array, missing_column, read_numbers
 from eval_toolkit._data.detail import DesignColumns
 from eval_toolkit._data.frames import group_numbers, read_table, show_group
-from eval_toolkit._schema import SCORES, UNDEFINED
+from eval_toolkit._schema import SCORES, UNDEFINED, Y_TRUE
 from eval_toolkit.errors import SplitError, show_some, warn
 
 _SETTING = re.compile(r"(inner_|second_)*(ratio|subset)")
@@ -19,6 +19,11 @@ _SETTING = re.compile(r"(inner_|second_)*(ratio|subset)")
 
 def check_table(scores: pd.DataFrame, needed: Iterable[str]) -> pd.DataFrame:
     """The table under a default index, with `value` as floats."""
+    if Y_TRUE in (columns := getattr(scores, "columns", ())) and "value" not in columns:
+        raise SplitError(
+            "This is a prediction table, which has no column 'value'. Turn it into scores with "
+            "score_predictions, or use metric_interval."
+        )
     scores = read_table("scores", scores, ["value", *needed])
     values = numbers_in(scores, "value")
     if infinite := int(np.isinf(values).sum()):

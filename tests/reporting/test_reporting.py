@@ -42,8 +42,9 @@ def test_the_paragraph_states_the_design_of_each_part_and_the_interval():
     assert "%" not in et.describe_protocol(folds, through_csv(summary))
 
 
-def test_the_paragraph_gives_periods_and_claims_nothing_of_unknown_folds():
-    data = table(day=pd.date_range("2024-01-01", "2024-04-30"))
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_the_paragraph_gives_periods_and_claims_nothing_of_unknown_folds(zone):
+    data = table(day=pd.date_range("2024-01-01", "2024-04-30", tz=zone))
     folds = list(
         et.RollingOriginSplitter("day", test_length="P1M", initial="P2M", horizon="2D").iter_folds(
             data

@@ -94,3 +94,10 @@ def test_a_tag_keeps_the_name_of_a_design_column():
     for scores in (scorer.score(folds), et.score_predictions(scorer.predict(folds), "accuracy")):
         assert scores.loc[0, ["design_kind", "design_kind_"]].tolist() == ["mine", "rows"]
         assert et.summarize_scores(scores)["claim"][0] == "new rows like these"
+
+
+def test_one_table_in_place_of_the_other_names_the_right_call():
+    with refused("score_predictions"):
+        et.summarize_scores(TABLE)
+    with refused("CVScorer.predict"):
+        et.metric_interval(et.score_predictions(TABLE, "rmse"), "rmse")

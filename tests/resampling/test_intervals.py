@@ -94,15 +94,6 @@ def test_the_bootstrap_agrees_with_scipys_and_is_symmetric_on_its_scale(
     ("name", "func"),
     [("roc_auc", sk.roc_auc_score), ("average_precision", sk.average_precision_score)],
 )
-def test_skewed_losses_reach_further_on_their_bad_side():
-    table = pd.DataFrame({"y_true": np.random.RandomState(0).standard_t(8, 300), "y_pred": 0})
-    error, negated = (
-        row for _, row in et.metric_interval(table, ["mse", "neg_mean_squared_error"]).iterrows()
-    )
-    assert error["high"] / error["estimate"] > error["estimate"] / error["low"]
-    assert (negated["low"], negated["high"]) == pytest.approx((-error["high"], -error["low"]))
-
-
 def test_the_jackknife_leaves_out_each_cluster_with_weights(name, func):
     table = sample().assign(site=np.arange(150) % 7, w=1 + np.arange(150) % 4)
     left = [table[table["site"] != site] for site in range(7)]
@@ -111,6 +102,15 @@ def test_the_jackknife_leaves_out_each_cluster_with_weights(name, func):
         et.metric_interval(table, name, cluster="site", weight_col="w"),
         se=np.sqrt(6 * np.var(values)),
     )
+
+
+def test_skewed_losses_reach_further_on_their_bad_side():
+    table = pd.DataFrame({"y_true": np.random.RandomState(0).standard_t(8, 300), "y_pred": 0})
+    error, negated = (
+        row for _, row in et.metric_interval(table, ["mse", "neg_mean_squared_error"]).iterrows()
+    )
+    assert error["high"] / error["estimate"] > error["estimate"] / error["low"]
+    assert (negated["low"], negated["high"]) == pytest.approx((-error["high"], -error["low"]))
 
 
 def test_weights_count_for_their_evenness_and_not_their_size():

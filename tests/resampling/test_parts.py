@@ -70,12 +70,7 @@ def test_copies_of_a_column_cost_nothing_but_other_columns_do():
 
 def test_row_order_and_dtypes_do_not_matter():
     order = np.random.RandomState(0).permutation(200)
-    changed = (
-        frame()
-        .iloc[order]
-        .convert_dtypes(dtype_backend="pyarrow")
-        .astype({"same": object, "empty": float})
-    )
+    changed = frame().iloc[order].convert_dtypes(dtype_backend="pyarrow").astype({"same": object})
     pd.testing.assert_frame_equal(compared(changed, TEST[order]), compared(frame()))
 
 

@@ -1,6 +1,7 @@
 """Print the table of docs/methodology/error_rates.md."""
 
 import argparse
+import re
 
 import joblib
 import numpy as np
@@ -21,7 +22,7 @@ def run(seed, runs, name, function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=GROUPS, default=list(GROUPS))
-    parser.add_argument("--match", default="", help="run only the settings with this in their name")
+    parser.add_argument("--match", default="", help="run only the settings whose name matches")
     parser.add_argument("--runs", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=-1)
     options = parser.parse_args()
@@ -29,7 +30,7 @@ def main():
         joblib.delayed(run)(seed, options.runs, *setting)
         for group in options.groups
         for seed, setting in enumerate(GROUPS[group].SETTINGS)
-        if options.match in setting[0]
+        if re.search(options.match, setting[0])
     ]
     header("setting", "call", *COLUMNS)
     for name, rows in joblib.Parallel(options.jobs, return_as="generator")(calls):

@@ -83,7 +83,9 @@ def study(random, runs, task, model, p, make_folds, *axes):
     }
     if "prediction_low" in summaries and summaries["prediction_low"].notna().all():
         # Another trial's source is a new one, and its model is as good as any here.
-        rows["new source"] = covering(summaries, np.roll(values[:, 0, 0], 1), "prediction_")
+        own = table.get("held_out", table.index).to_numpy()
+        new = np.roll(values[:, 0, own == own[0]].mean(axis=1), 1)
+        rows["new source"] = covering(summaries, new, "prediction_")
     if make_folds in (repeated_kfold, each_source) and p < 10 and n >= 600:
         ranked = et.rank_models(pd.concat([a, b, c]), by="trial")
         best, worse = (ranked["could_be_best"][ranked["model"] == name] for name in "ac")

@@ -27,9 +27,9 @@ def _is_usual_tag(name: Hashable) -> bool:
 
 def fit_tags(read: Predictions, by: list[Any], cluster: Hashable = None) -> list[Any]:
     """The columns that tell one fit from another within a group."""
-    data = read.subgroups(read.tags) + (
-        [] if _is_usual_tag(cluster) or read.details[0].rows else [cluster]
-    )
+    data = read.subgroups(read.tags)
+    if not read.details[0].rows and not _is_usual_tag(cluster):
+        data.append(cluster)
     tags = [name for name in read.tags if name not in (*by, *data)]
     refuse_pooling(read.table, ["model", *by], setting_columns(read.table[tags]))
     return tags
@@ -50,19 +50,16 @@ class HeldOut:
         self._read, self._cluster = read, cluster
         self._tags = [name for name in tags if group[name].nunique(dropna=False) > 1]
         self._kinds = read.design.kinds(group)
-        self.rows = (
-            rows
-            if read.weights is None or not read.weights[rows].any()
-            else rows[read.weights[rows] > 0]
-        )
+        if read.weights is not None and read.weights[rows].any():
+            rows = rows[read.weights[rows] > 0]
+        self.rows = rows
         self._ids, self._first, self.units = np.unique(
             read.row_ids[self.rows], return_index=True, return_inverse=True
         )
         self.n = len(self._ids)
         columns = [factorize(read.table[name].take(self.rows)) for name in self._tags]
-        self._fits = (
-            Subgroups.of(columns) if columns else Subgroups(np.zeros(len(self.rows), int), [()])
-        )
+        one_fit = Subgroups(np.zeros(len(rows), int), [()])
+        self._fits = Subgroups.of(columns) if columns else one_fit
 
     def pairs_with(self, other: "HeldOut") -> bool:
         def layout(side: HeldOut) -> Array:

@@ -226,8 +226,9 @@ class CVScorer:
         for one in run.outcomes(folds, self._n_jobs, self._progress):
             run.warn()
             scores = score_table(one.scores, request.by)
-            if not warned and (warned := bool(scores["value"].isna().any())):
+            if not warned:
                 warn_of_notes(scores, "score")
+                warned = bool(scores["value"].isna().any())
             name = self._models[one.number % len(self._models)].name
             predictions = prediction_table(one.predictions, request.keep)
             yield Fit(run.folds.pop(one.number), name, one.estimator, scores, predictions)
@@ -235,7 +236,9 @@ class CVScorer:
     def _request(self, parts: Names, by: Names = (), keep: Names = (), **wanted: bool) -> Request:
         if parts is not None and not as_names(parts):
             raise SplitError("parts is empty. Name some, such as ['train', 'test'].")
-        weights = [] if self._weight_col is None else [self._weight_col]
+        by, keep = ([] if names is None else as_names(names) for names in (by, keep))
+        if self._weight_col is not None and wanted.get("predictions"):
+            keep.append(self._weight_col)
         return Request(
             measures=self._measures,
             pos_label=self._pos_label,
@@ -245,20 +248,17 @@ class CVScorer:
             sklearn_config=sklearn.get_config(),
             warning_filters=current_filters(),
             parts=None if parts is None else tuple(as_names(parts)),
-            by=tuple(as_names(() if by is None else by)),
-            keep=tuple(as_names([*as_names(() if keep is None else keep), *weights]))
-            if wanted.get("predictions")
-            else (),
+            by=tuple(by),
+            keep=tuple(as_names(keep)),
             entry=self._cache is not None,
             **wanted,
         )
 
     def _start(self, request: Request) -> Run:
         models = wire(self._models, self._fit_columns)
-        cache = (
-            None if self._cache is None else Cache(self._cache, self._cache_key, request, models)
-        )
-        return Run(request, models, cache)
+        if self._cache is None:
+            return Run(request, models, None)
+        return Run(request, models, Cache(self._cache, self._cache_key, request, models))
 
     def _finish(self, request: Request, folds: Iterable[Fold]) -> list[Outcome]:
         run = self._start(request)

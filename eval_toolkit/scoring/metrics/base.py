@@ -153,6 +153,7 @@ class Tally(Measure):
     """
 
     undefined: str = "the rows have no weight"
+    is_mean_loss: ClassVar[bool] = False  # Whether the first term is a loss without a bound.
 
     def terms(self, scored: Scored) -> Sequence[Array]:
         """What each row adds to each sum."""
@@ -166,16 +167,6 @@ class Tally(Measure):
     def is_share(self) -> bool:
         """Whether the two terms are a hit and a try, each 0 or 1."""
         return False
-
-    @property
-    def is_mean_loss(self) -> bool:
-        """Whether the first term is a loss that has no upper bound."""
-        return (
-            self.bounds is not None
-            and self.greater is not None
-            and math.isinf(sum(self.bounds))
-            and self.covers == "one label"
-        )
 
     def _weighted_terms(self, scored: Scored) -> Array:
         terms = np.array(self.terms(scored), dtype=float)

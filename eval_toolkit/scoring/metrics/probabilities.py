@@ -31,6 +31,7 @@ def _events_and_risks(measure: Measure, scored: Scored) -> tuple[Array, Array]:
 
 @attrs.frozen(slots=False, kw_only=True)
 class LogLoss(Tally):
+    is_mean_loss = True
     response: tuple[str, ...] = PROBA
 
     def terms(self, scored: Scored) -> Sequence[Array]:

@@ -16,6 +16,7 @@ _ALL_EQUAL = "the part's labels are all equal"
 
 @attrs.frozen(slots=False, kw_only=True)
 class MeanError(Tally):
+    is_mean_loss = True
     power: int
     rooted: bool = False
     undefined: str = "the errors are too large to add up"
@@ -32,6 +33,7 @@ class MeanError(Tally):
 
 @attrs.frozen(slots=False, kw_only=True)
 class RSquared(Tally):
+    is_mean_loss = True
     undefined: str = _ALL_EQUAL
 
     def terms(self, scored: Scored) -> Sequence[Array]:

@@ -78,6 +78,7 @@ class EstimatorModel(Model):
     Attributes:
         pairwise: Whether its features are a kernel.
         simple: Whether it is scikit-learn's own, and holds no other estimator or function.
+            Such a one draws only from its `random_state`.
     """
 
     unseeded: list[seeding.Path]
@@ -126,15 +127,16 @@ class EstimatorModel(Model):
     def fit(self, fold: Fold, seed: int) -> Any:
         train, estimator = fold["train"], seeding.seeded_clone(self.source, self.unseeded, seed)
         labels: Array = labels_of(train)
-        with seeding.GLOBAL_STATE.seeded(seed, self.name), self._checking_once():
+        with self._setting(seed):
             estimator.fit(self.features(train, train), labels, **self.arguments(train))
         _FITTED.add(self)
         return estimator
 
-    def _checking_once(self) -> AbstractContextManager[Any]:
-        """Parameters that passed scikit-learn's checks will again, and those slow a small fit."""
-        passed = self.simple and self in _FITTED
-        return config_context(skip_parameter_validation=True) if passed else nullcontext()
+    def _setting(self, seed: int) -> AbstractContextManager[Any]:
+        if not self.simple:
+            return seeding.seeded_global_state(seed, self.name)
+        # Parameters that passed scikit-learn's checks will again, and those slow a small fit.
+        return config_context(skip_parameter_validation=True) if self in _FITTED else nullcontext()
 
 
 def _is_pairwise(estimator: Any) -> bool:

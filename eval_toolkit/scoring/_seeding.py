@@ -64,42 +64,38 @@ class _GlobalState:
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.holders, self.crossings = 0, 0
         self.fitting: list[int] = []
+        self.crossings = 0
         self.saved: Any = None
 
     @contextmanager
-    def preserved(self) -> Iterator[None]:
+    def seeded(self, seed: int, name: str) -> Iterator[None]:
+        thread = threading.get_ident()
         with self.lock:
-            if not self.holders:
+            if not self.fitting:
                 self.saved = np.random.get_state(legacy=False)
-            self.holders += 1
+            crossings = self.crossings
+            self.crossings += bool(set(self.fitting) - {thread})
+            self.fitting.append(thread)
+            np.random.seed(seed)
         try:
             yield
         finally:
             with self.lock:
-                self.holders -= 1
-                if not self.holders:
-                    np.random.set_state(self.saved)
-
-    @contextmanager
-    def seeded(self, seed: int, name: str) -> Iterator[None]:
-        thread, crossings = threading.get_ident(), self.crossings
-        with self.preserved():
-            with self.lock:
-                self.crossings += bool(set(self.fitting) - {thread})
-                self.fitting.append(thread)
-                np.random.seed(seed)
-            try:
-                yield
-            finally:
+                raced = self.crossings > crossings and _was_drawn_from()
                 self.fitting.remove(thread)
-            # Seeding leaves the Mersenne Twister at the end of its 624 words.
-            if self.crossings > crossings and np.random.get_state(False)["state"].get("pos") != 624:
-                warn(
-                    f"A step of model {name!r}, or of one beside it, draws from NumPy's global "
-                    "random state, which threads share, so scores may vary. Use processes."
-                )
+                if not self.fitting:
+                    np.random.set_state(self.saved)
+        if raced:
+            warn(
+                f"A step of model {name!r}, or of one beside it, draws from NumPy's global "
+                "random state, which threads share, so scores may vary. Use processes."
+            )
 
 
-GLOBAL_STATE = _GlobalState()
+def _was_drawn_from() -> bool:
+    # Seeding leaves the Mersenne Twister at the end of its 624 words.
+    return np.random.get_state(legacy=False)["state"].get("pos") != 624
+
+
+seeded_global_state = _GlobalState().seeded

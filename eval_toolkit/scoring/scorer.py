@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import nullcontext
 from typing import Any, Literal
 
 import attrs
@@ -16,9 +15,8 @@ from eval_toolkit.errors import SplitError, show, show_some
 from eval_toolkit.folds import Fold
 from eval_toolkit.scoring._checks import wire
 from eval_toolkit.scoring._layout import prediction_table, score_table, warn_of_notes
-from eval_toolkit.scoring._models import EstimatorModel, resolve_models
+from eval_toolkit.scoring._models import resolve_models
 from eval_toolkit.scoring._request import Request
-from eval_toolkit.scoring._seeding import GLOBAL_STATE
 from eval_toolkit.scoring.execution.cache import Cache, check_cacheable
 from eval_toolkit.scoring.execution.jobs import Outcome
 from eval_toolkit.scoring.execution.relay import current_filters
@@ -262,10 +260,7 @@ class CVScorer:
 
     def _finish(self, request: Request, folds: Iterable[Fold]) -> list[Outcome]:
         run = self._start(request)
-        # Saving the global state for each fit is slow, but functions and streams may draw from it.
-        estimators = all(isinstance(model, EstimatorModel) for model in self._models)
-        with GLOBAL_STATE.preserved() if estimators and isinstance(folds, list) else nullcontext():
-            outcomes = list(run.outcomes(folds, self._n_jobs, self._progress))
+        outcomes = list(run.outcomes(folds, self._n_jobs, self._progress))
         run.warn()
         return outcomes
 

@@ -1,3 +1,6 @@
+import threading
+
+import joblib
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator, clone
@@ -6,11 +9,11 @@ from sklearn.ensemble import RandomForestClassifier, VotingRegressor
 from sklearn.feature_selection import SelectKBest, mutual_info_classif
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, TargetEncoder
 from sklearn.tree import ExtraTreeRegressor
 
 import eval_toolkit as et
-from tests.helpers import study
+from tests.helpers import doubted, study
 
 FOLDS = list(et.KFoldSplitter(2).iter_folds(study()))
 
@@ -69,3 +72,20 @@ def test_models_are_cloned_as_they_ask():
     model.log = []
     fitted(clone(model))
     assert model.log == [60, 60]
+
+
+def test_threads_that_race_for_the_global_state_are_doubted():
+    barrier = threading.Barrier(2, timeout=60)
+
+    def drawing(X):
+        if len(X) > 60:
+            barrier.wait()
+            np.random.rand()
+            barrier.wait()
+        return X
+
+    model = make_pipeline(FunctionTransformer(drawing), LogisticRegression())
+    with joblib.parallel_config(backend="threading"), doubted("threads share"):
+        et.CVScorer(model, "f1", n_jobs=2).score(
+            et.RandomRatioSplitter(n_repeats=2).iter_folds(study())
+        )

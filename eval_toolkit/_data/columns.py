@@ -97,14 +97,22 @@ def _is_blank(value: object) -> bool:
     return value is None or value is pd.NA or value != value
 
 
+def _as_two_values(column: Series) -> Coded | None:
+    """Many labels of 0 and 1 would spend most of their time in a hash table."""
+    if not isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biu":
+        return None
+    numbers = column.to_numpy()
+    if not len(numbers) or not 0 <= numbers[:100].min() <= numbers[:100].max() <= 1:
+        return None
+    if (ends := [numbers.min().item(), numbers.max().item()]) != [0, 1]:
+        return None
+    return Coded((numbers != numbers[0]).astype(np.intp), ends[::-1] if numbers[0] else ends)
+
+
 def factorize(column: Series) -> Coded:
     """Codes in order of first appearance, with -1 for missing values and blank text."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biu" and len(column):
-        numbers = column.to_numpy()
-        if (least := numbers.min().item()) + 1 == (most := numbers.max().item()):
-            # Many labels of 0 and 1 would spend most of their time in a hash table.
-            pair = [least, most] if numbers[0] == least else [most, least]
-            return Coded((numbers != numbers[0]).astype(np.intp), pair)
+    if (coded := _as_two_values(column)) is not None:
+        return coded
     if str(column.dtype).startswith("dictionary"):
         column = column.astype(object)  # Arrow would keep its unused levels.
     try:

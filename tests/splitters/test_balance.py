@@ -76,3 +76,12 @@ def test_as_cv_it_balances_columns_of_x_and_several_labels():
     by_columns = et.StratifiedKFoldSplitter(4, stratify=False, balance=list("abc")).split(frame)
     for pairs in (by_columns, et.StratifiedKFoldSplitter(4).split(np.zeros(200), Y)):
         assert np.ptp([Y[test].sum(axis=0) for _, test in pairs], axis=0).max() <= 1
+
+
+def test_many_rows_sorted_by_their_labels_are_balanced_too_and_keep_their_folds():
+    Y = labelled(45_000, 12)
+    Y = Y[np.lexsort(Y.T)]
+    folds = et.StratifiedKFoldSplitter(3).iter_folds(et.EvalSlice.from_arrays(np.zeros(len(Y)), Y))
+    tests = [fold["test"].rows for fold in folds]
+    assert np.abs([Y[rows].sum(axis=0) - Y.sum(axis=0) / 3 for rows in tests]).max() < 2
+    assert tests[0].sum() == 337806655

@@ -75,10 +75,12 @@ def _exchange(
         distance[i], distance[:, j] = np.inf, np.inf
 
 
-def _uneven_pairs(excess: Array, random: np.random.RandomState) -> list[tuple[int, int]]:
+def _uneven_pairs(
+    excess: Array, slack: Array, random: np.random.RandomState
+) -> list[tuple[int, int]]:
     """The fullest and emptiest part of each of the least even labels."""
-    spread = np.ptp(excess, axis=0)
-    labels = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread > _ROW)]
+    spread = np.ptp(excess, axis=0) - slack
+    labels = np.argsort(-spread, kind="stable")[: np.count_nonzero(spread > 0)]
     order = random.permutation(len(excess))
     uneven = excess[order][:, labels]
     pairs = np.sort([order[uneven.argmax(axis=0)], order[uneven.argmin(axis=0)]], axis=0)
@@ -107,9 +109,10 @@ def balance_rows(columns: Any, sizes: Sequence[int], random: np.random.RandomSta
     member, totals = columns.tocsr(), np.diff(columns.indptr).astype(np.int64)
     excess = -(_ROW * np.outer(sizes, totals) // sum(sizes))
     part_of = _deal_rarest_first(columns, member, np.array(sizes), excess, random)
-    idle = 0
+    # Among hundreds of rows one more hardly matters, and the last swaps are the dearest.
+    slack, idle = _ROW * (1 + (totals >= 200 * len(sizes))), 0
     for _ in range(_ROUNDS):
-        pairs = _uneven_pairs(excess, random)
+        pairs = _uneven_pairs(excess, slack, random)
         swaps = sum(_exchange(member, part_of, excess, a, b, random) for a, b in pairs)
         idle = 0 if swaps else idle + 1
         if idle == _PATIENCE:

@@ -16,7 +16,8 @@ DECIMAL = re.compile(r"-?\d+\.(\d+)")
 # last bits of a label such as a logarithm. In the sweep, that can turn one split in twenty.
 SLACK = {"ratio_sweep": 5, "comparing_models": 0.005, "rolling_forecast": 0.03}
 SLACK |= dict.fromkeys(["purged_cv", "spatial_blocks"], 0.02)
-MARKS = {"ratio_sweep": pytest.mark.slow, "long_runs": pytest.mark.slow}
+SLOW = "ratio_sweep long_runs time_aware_lodo choosing_a_ratio nested_cv purged_cv comparing_models"
+MARKS = dict.fromkeys(SLOW.split(), pytest.mark.slow)
 PAGES = [
     pytest.param(page, False, id=page.stem, marks=MARKS.get(page.stem, ())) for page in pages()
 ]
@@ -65,12 +66,9 @@ def public_callables():
     for module in (et, plots, testing, extend):
         for found in (getattr(module, name) for name in module.__all__ if name != "__version__"):
             yield found
-            members = vars(found).items() if inspect.isclass(found) else ()
-            yield from (
-                getattr(found, k)
-                for k, v in members
-                if k[0] != "_" and inspect.isroutine(getattr(found, k))
-            )
+            names = [name for name in vars(found) if name[0] != "_" and inspect.isclass(found)]
+            members = (getattr(found, name) for name in names)
+            yield from (one for one in members if inspect.isfunction(one) or inspect.ismethod(one))
 
 
 def test_every_public_callable_documents_its_arguments_and_its_result():

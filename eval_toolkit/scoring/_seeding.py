@@ -95,7 +95,7 @@ class _GlobalState:
 
 def _was_drawn_from() -> bool:
     # Seeding leaves the Mersenne Twister at the end of its 624 words.
-    return np.random.get_state(legacy=False)["state"].get("pos") != 624
+    return bool(np.random.get_state(legacy=False)["state"].get("pos") != 624)
 
 
 seeded_global_state = _GlobalState().seeded

@@ -78,6 +78,11 @@ def cv_interval(
 class Interval:
     """An estimate and the ends of its confidence interval.
 
+    Attributes:
+        estimate: The mean.
+        low: The lower end.
+        high: The upper end.
+
     Examples:
         >>> Interval(estimate=1 / 3, low=0.25, high=0.5)
         Interval(0.3333 [0.25, 0.5])

@@ -288,3 +288,21 @@ def test_known_weaknesses_are_doubted(table, metric, options, message):
 def test_bad_requests_are_refused(table, options, message):
     with refused(message):
         et.metric_interval(table, "f1", **options)
+
+
+def test_a_fit_that_a_cluster_fills_drops_out_with_that_cluster():
+    table = sample().assign(held_out=np.arange(150) // 30)
+    aucs = et.score_predictions(table, "roc_auc")["value"]
+    for options in ({}, {"cluster": "held_out"}):
+        close(et.metric_interval(table, "roc_auc", **options), estimate=aucs.mean(), se=aucs.sem())
+
+
+def test_very_many_clusters_are_joined_for_a_metric_without_a_shortcut():
+    calls = []
+    counted = et.Metric(
+        "hits", lambda y, said: calls.append(1) or np.mean(y == said), bounds=(0, 1)
+    )
+    table = sample().assign(patient=np.arange(150) // 2)
+    found = et.metric_interval(table, [counted, "accuracy"], cluster="patient", n_resamples=40)
+    assert len(calls) == 41
+    assert found["se"][0] == pytest.approx(found["se"][1], rel=0.3)

@@ -93,3 +93,8 @@ def test_bad_requests_are_refused():
     ]:
         with refused(message):
             et.compare_parts(given, **options)
+
+
+def test_a_columns_units_and_spread_do_not_change_the_result():
+    df = frame(3)[["same", "gaps", "job"]].assign(weak=lambda df: df["same"] + 0.6 * TEST)
+    pd.testing.assert_frame_equal(compared(df.assign(gaps=df["gaps"] * 1e6)), compared(df))

@@ -310,3 +310,15 @@ def test_polars_and_arrow_tables_give_the_results_of_pandas(library, convert):
     pd.testing.assert_frame_equal(
         et.summarize_scores(convert(expected)), et.summarize_scores(expected)
     )
+
+
+def test_a_step_can_be_named_and_a_function_gets_only_what_it_takes():
+    model = make_pipeline(make_pipeline(StandardScaler()), LogisticRegression())
+    given = {"pipeline__standardscaler__sample_weight": "w"}
+    fit = next(et.CVScorer(model, "f1", pass_to_fit=given).iter_fits(FOLDS))
+    train = fit.fold["train"]
+    assert fit.estimator[0][0].mean_ == pytest.approx(
+        np.average(train.X, axis=0, weights=train.column("w"))
+    )
+    with refused("cannot take 'sample_weight'"):
+        et.CVScorer(lambda fold, seed, **ignored: None, "f1", weight_col="w").score(FOLDS)

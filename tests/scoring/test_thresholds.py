@@ -119,3 +119,14 @@ def test_bad_requests_are_refused():
     ]:
         with refused(message):
             scorer.score(folds(study_frame().assign(label=labels)))
+
+
+def test_a_val_without_the_class_that_the_rule_needs_is_an_error():
+    for labels, rule in [([1, 1], {"max_fpr": 0.1}), ([0, 0], {"min_tpr": 0.5})]:
+        with pytest.raises(et.ScoringError, match="val has only one class"):
+            threshold(labels, [0.2, 0.7], [1, 1], **rule)
+
+
+def test_called_directly_it_seeds_its_estimator():
+    fitted = et.with_threshold(LinearSVC(), min_tpr=0.5)(folds()[0], seed=7)
+    assert fitted.estimator_.random_state == 7

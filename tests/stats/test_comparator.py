@@ -125,3 +125,9 @@ def test_powerless_groups_warn_once_and_leave_the_share_missing():
 def test_misleading_groups_are_refused(scores, between, message):
     with pytest.raises(SplitError, match=message):
         DistributionComparator().compare_groups(scores, between, "ratio")
+
+
+@pytest.mark.parametrize(("n", "alpha"), [(3, 0.1), (600, 0.05)])
+def test_a_rank_test_can_reject_wherever_its_smallest_p_reaches_alpha(n, alpha):
+    found = DistributionComparator("mannwhitney", alpha).compare(range(n), range(n, 2 * n))
+    assert (found.can_reject, found.similar) == (True, False)

@@ -74,3 +74,7 @@ def test_a_site_without_positives_is_counted_and_a_perfect_one_is_kept():
 def test_bad_tables_are_refused(table):
     with refused("source|'se'|'n'"):
         et.pool_sources(table)
+
+
+def test_two_sources_are_enough():
+    close(et.pool_sources(SITES[:2]), n=2, n_undefined=0)

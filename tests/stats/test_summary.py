@@ -8,6 +8,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import LeaveOneGroupOut
 
 import eval_toolkit as et
+from eval_toolkit.stats._design import with_sources
 from tests.helpers import close, doubted, quietly, refused, scores_of, through_csv
 
 N = 240
@@ -354,3 +355,32 @@ def test_pointwise_defaults_suit_the_losses():
     assert found[0] < found[1] < found[2]
     with doubted("heavy tails"):
         assert et.pointwise_interval([*losses, 500]).low >= 0
+
+
+def test_each_metric_is_ranked_in_its_own_direction():
+    error = et.Metric("error", lambda y, said: 0.0, greater_is_better=False)
+    detail = scores_of(folds(et.KFoldSplitter()), 0.0, error)["design_detail"].tolist() * 3
+    both = pd.concat([three_models(), three_models().assign(metric="error", design_detail=detail)])
+    assert et.rank_models(both)["model"].tolist() == list("abccba")
+
+
+def test_less_data_is_never_fitted_as_a_smaller_error():
+    error = et.Metric("error", lambda y, said: 0.0, greater_is_better=False)
+    assert not et.recommend_ratio(ratio_scores(20, -0.05, error))["bias"].any()
+    assert (et.recommend_ratio(ratio_scores(20, 0.05, error))["bias"] > 0).all()
+
+
+def test_a_crossed_design_with_one_period_says_why_it_has_no_interval():
+    with doubted("metric_interval"):
+        close(
+            et.summarize_scores(scores_of(folds(et.CrossedSplitter(EACH, forward(1))), FOUR)),
+            low=np.nan,
+        )
+
+
+def test_sources_without_the_usual_tag_are_named_by_the_tag_that_tells_them_apart():
+    made = [et.Fold(f, {"seed": 0, "site": f.tags["held_out"] + 10}, f.design) for f in folds(EACH)]
+    scores = scores_of(made, FOUR)
+    assert sorted(with_sources(scores, "held_out", "test")["held_out"]) == [10, 11, 12, 13]
+    with refused("no column 'clinic'"):
+        et.source_interval(scores, source="clinic")

@@ -53,6 +53,7 @@ def run(cache, df=DF, splitter=None, models=None, metrics="f1", method="score", 
     return getattr(scorer, method)((splitter or et.KFoldSplitter(3)).iter_folds(study(df)))
 
 
+@pytest.mark.slow
 def test_a_killed_run_refits_only_what_was_missing(tmp_path):
     def fitted(die_at):
         command = [sys.executable, "-c", SCRIPT, str(tmp_path), die_at]
@@ -174,13 +175,16 @@ def test_a_response_that_fails_matters_only_to_a_metric_that_needs_it(tmp_path):
 
 
 def test_entries_hold_no_pickle_and_repeat_their_warnings(tmp_path):
+    Counting.fits = 0
     for _ in range(2):
         with pytest.warns(ConvergenceWarning):
             run(
                 tmp_path,
                 DF.assign(label=DF["source"] > "s2"),
-                models=LogisticRegression(max_iter=1),
+                models=Counting(max_iter=1),
+                cache_key="v1",
             )
+    assert Counting.fits == 3
     for path in tmp_path.iterdir():
         with np.load(path, allow_pickle=False) as entry:
             assert all(array.dtype != object for array in entry.values())

@@ -61,7 +61,7 @@ def client():
         yield c
 
 
-@pytest.fixture(params=["loky", "threading", "dask"])
+@pytest.fixture(params=["loky", "threading", pytest.param("dask", marks=pytest.mark.slow)])
 def backend(request):
     if request.param == "dask":
         request.getfixturevalue("client").wait_for_workers(2, timeout=120)
@@ -174,6 +174,7 @@ class Counted:
         return Counted, ()
 
 
+@pytest.mark.slow
 @in_processes
 def test_the_data_is_sent_once_and_threads_are_not_oversubscribed(backend):
     data, Counted.sent = study(study_frame().assign(cell=Counted())), 0

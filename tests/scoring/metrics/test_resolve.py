@@ -292,3 +292,12 @@ def test_decisions_for_pairs_of_classes_are_not_taken_for_classes():
 def test_a_metrics_options_are_checked(options):
     with refused(next(iter(options))):
         et.Metric("m", max, **options)
+
+
+def test_kappa_of_a_table_makes_room_for_a_class_that_is_only_predicted():
+    kappa, y, said = (
+        functools.partial(sk.cohen_kappa_score, weights="linear"),
+        [0, 2, 2, 0],
+        [1, 2, 2, 0],
+    )
+    assert value_of(kappa, y_true=y, y_pred=said) == pytest.approx(kappa(y, said))

@@ -43,7 +43,7 @@ def test_a_resampling_pipeline_is_tuned_by_source_but_refuses_weights():
         pytest.importorskip(f"imblearn.{name}") for name in ("pipeline", "over_sampling")
     )
     model = steps.make_pipeline(sampling.RandomOverSampler(), LogisticRegression())
-    search = GridSearchCV(model, {"logisticregression__C": [0.1, 1]}, cv=INNER)
+    search = GridSearchCV(model, {"logisticregression__tol": [0.01, 0.001]}, cv=INNER)
     scorer = et.CVScorer(search, "brier", pass_to_fit={"groups": "source"})
     assert scorer.score(FOLDS)["value"].equals(scorer.score(FOLDS)["value"])
     with refused("no resampling step"):
@@ -52,7 +52,7 @@ def test_a_resampling_pipeline_is_tuned_by_source_but_refuses_weights():
 
 def test_optunas_search_gets_groups():
     kind = pytest.importorskip("optuna_integration").OptunaSearchCV
-    space = {"C": pytest.importorskip("optuna").distributions.FloatDistribution(0.01, 1)}
+    space = {"tol": pytest.importorskip("optuna").distributions.FloatDistribution(0.01, 1)}
     search = kind(LogisticRegression(), space, cv=INNER, n_trials=2)
     scorer = et.CVScorer(search, "roc_auc", pass_to_fit={"groups": "source"})
     fits = [next(scorer.iter_fits(FOLDS)) for _ in range(2)]

@@ -220,7 +220,7 @@ def test_a_search_over_a_distribution_hits_whatever_the_global_state(tmp_path):
         run(
             tmp_path,
             models=RandomizedSearchCV(
-                LogisticRegression(), {"C": scipy.stats.expon()}, n_iter=2, cv=2
+                LogisticRegression(), {"tol": scipy.stats.expon()}, n_iter=2, cv=2
             ),
         )
     assert len(list(tmp_path.iterdir())) == 3

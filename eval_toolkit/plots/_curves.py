@@ -19,7 +19,7 @@ from eval_toolkit.scoring.metrics.base import Measure
 from eval_toolkit.scoring.metrics.probabilities import Brier
 from eval_toolkit.scoring.metrics.ranking import Auc, Roc, two_classes
 from eval_toolkit.scoring.predictions import blaming_the_table
-from eval_toolkit.stats._one_sample import proportion
+from eval_toolkit.stats._one_sample import effective_size, proportion
 from eval_toolkit.stats._selection import rows_of_part
 
 _N_BINS = 10
@@ -117,7 +117,7 @@ def _bins(cells: list[Cell], brier: Brier) -> Iterator[tuple[float, ...]]:
     bins = np.quantile(risks, np.arange(1, _N_BINS) / _N_BINS).searchsorted(risks)
     for rows in (bins == one for one in np.unique(bins)):
         w = weights[rows]
-        share, n = min(1.0, w @ true[rows] / w.sum()), fresh * w.sum() ** 2 / (w @ w)
+        share, n = min(1.0, w @ true[rows] / w.sum()), fresh * effective_size(w)
         yield w @ risks[rows] / w.sum(), share, *proportion(share, n, 0.95)
 
 

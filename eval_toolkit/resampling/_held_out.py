@@ -15,6 +15,7 @@ from eval_toolkit.scoring._columns import Subgroups
 from eval_toolkit.scoring._reading import Predictions
 from eval_toolkit.scoring.metrics.base import Measure
 from eval_toolkit.scoring.metrics.inputs import UndefinedError
+from eval_toolkit.stats._one_sample import effective_size
 from eval_toolkit.stats._selection import refuse_pooling, setting_columns
 
 _USUAL_TAGS = ("fold", "repeat", "seed", "held_out", "n_held_out", "ratio", "cutoff", "subset")
@@ -116,7 +117,7 @@ class HeldOut:
                 "too narrow. Use summarize_scores on the scores, or name long blocks in cluster=."
             )
         sizes = np.bincount([0] if self.clusters is None else self.clusters)
-        if sizes.sum() ** 2 / (sizes @ sizes) < min(0.6 * len(sizes), 6):
+        if effective_size(sizes) < min(0.6 * len(sizes), 6):
             yield (
                 "A few of the clusters hold most rows, and the interval may then be too narrow. "
                 "Intervals by cluster, and pool_sources, weigh them more evenly."

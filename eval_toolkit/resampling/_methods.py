@@ -51,10 +51,6 @@ def _effective_tries(tally: Tally, study: Study) -> float:
     return float((weights @ tries) ** 2 / (weights**2 @ tries))
 
 
-def _effective_count(weights: Array) -> float:
-    return float(weights.sum() ** 2 / (weights @ weights))
-
-
 @attrs.define(eq=False, kw_only=True)
 class Sampling:
     """How the rows of one group were sampled, and what to ask of them.
@@ -123,7 +119,10 @@ class Sampling:
                 cell.scored.y == measure.positive(cell.scored.problem),
                 cell.scored.weights_or_ones(),
             )
-            sizes = _effective_count(weights[true]), round(_effective_count(weights[~true]))
+            positives, negatives = (
+                formulas.effective_size(weights[side]) for side in (true, ~true)
+            )
+            sizes = positives, round(negatives)
             curve = measure.curve(cell.scored)
             reaches.append(formulas.tpr_reach(curve.tpr_at, measure.fpr, sizes, self.level))
             if sizes[1] * measure.fpr < 1:

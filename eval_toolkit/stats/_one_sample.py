@@ -69,6 +69,11 @@ class Scale(NamedTuple):
         return max(self.low, value - reach), min(self.high, value + reach)
 
 
+def effective_size(weights: Array) -> float:
+    """Kish's: how many rows of equal weight would be as precise."""
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
 def wilson(share: float, n: float, level: float) -> Ends:
     z = float(ndtri((1 + level) / 2))
     half = z * math.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)

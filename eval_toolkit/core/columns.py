@@ -138,6 +138,8 @@ def factorize(column: Series) -> Coded:
     values = np.asarray(uniques.astype(object)).tolist()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
         return Coded(codes, values)
+    if set(map(type, values)) == {str} and all(map(str.strip, values)):
+        return Coded(codes, values)  # IDs come by the million, and need none of what follows.
     kept = np.array([not _is_blank(value) for value in values], dtype=bool)
     if not kept.all():
         codes = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)[codes]
@@ -176,13 +178,27 @@ def loose_text(value: object) -> str:
     return number[1] if number else text
 
 
+def _may_look_alike(values: list[Any]) -> Array:
+    """Which values share their letters and digits with another. It is much quicker to find out."""
+    texts = pd.Series(
+        [
+            value
+            if isinstance(value, str) and value.isascii()
+            else loose_text(value).encode("ascii", "ignore").decode()
+            for value in values
+        ]
+    )
+    rough = texts.str.lower().str.replace(r"\.0*[^a-z0-9]*$|[^a-z0-9]", "", regex=True)
+    return np.flatnonzero(rough.str.lstrip("0").duplicated(keep=False))
+
+
 def _lookalikes(values: list[Any]) -> list[list[int]]:
     """The positions of the values in each set that has one `loose_text`."""
     if not any(isinstance(value, str | tuple) for value in values):
         return []
     spellings = defaultdict(list)
-    for position, value in enumerate(values):
-        spellings[loose_text(value)].append(position)
+    for position in _may_look_alike(values).tolist() if len(values) > 1000 else range(len(values)):
+        spellings[loose_text(values[position])].append(position)
     return [positions for positions in spellings.values() if len(positions) > 1]
 
 
@@ -207,13 +223,13 @@ def merge_spellings(name: Hashable, coded: Coded) -> tuple[Coded, str]:
     if not (sets := _lookalikes(coded.values)):
         return coded, ""
     counts, chosen = np.bincount(coded.codes + 1)[1:], np.arange(len(coded.values))
-    texts = list(map(str, coded.values))
+    values = coded.values
     for alike in sets:
-        chosen[alike] = max(alike, key=lambda i: (counts[i], -len(texts[i]), repr(coded.values[i])))
+        chosen[alike] = max(alike, key=lambda i: (counts[i], -len(str(values[i])), repr(values[i])))
     codes, kept = pd.factorize(chosen)
-    merged = Coded(np.append(codes, -1)[coded.codes], [coded.values[i] for i in kept])
+    merged = Coded(np.append(codes, -1)[coded.codes], [values[i] for i in kept.tolist()])
     return merged, (
-        f"{_show_lookalikes(name, coded.values, sets)} Each set counts as one source. To keep "
+        f"{_show_lookalikes(name, values, sets)} Each set counts as one source. To keep "
         f"them apart, number them first: df[{name!r}] = pd.factorize(df[{name!r}])[0]."
     )
 
@@ -272,6 +288,18 @@ def as_classes(column: Series) -> Coded | None:
     return None if is_continuous(column, coded) else coded.sorted()
 
 
+def narrow(codes: Array) -> Array:
+    """The codes in the smallest signed dtype, which saves memory and is compared faster."""
+    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1))
+
+
+def first_rows(codes: Array) -> Array:
+    """Where each of the codes 0, 1, 2 and so on first occurs."""
+    first = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
+    first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
+    return first
+
+
 def rows_by_group(codes: Array, n_groups: int) -> list[Array]:
     ends = np.bincount(codes, minlength=n_groups).cumsum()
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
@@ -292,8 +320,8 @@ def combine(columns: list[Array], sort: bool = False) -> Array:
 def combinations_of(columns: list[Coded], sort: bool = False) -> Coded:
     """`combine`, with each combination's values as a tuple."""
     codes = combine([column.codes for column in columns], sort)
-    examples = np.unique(codes, return_index=True)[1]
-    return Coded(codes, [tuple(c.values[c.codes[row]] for c in columns) for row in examples])
+    values = [tuple(c.values[c.codes[row]] for c in columns) for row in first_rows(codes)]
+    return Coded(codes, values)
 
 
 def encode_together(columns: list[Coded]) -> Coded:

@@ -89,8 +89,8 @@ class Coded:
         return np.bincount(self.codes, minlength=len(self.values))
 
     def take(self, rows: Array) -> "Coded":
-        """The codes of some rows, none of them missing, in order of first appearance."""
-        codes, present = pd.factorize(self.codes[rows])
+        """The codes of some rows, none of them missing. The values keep their order."""
+        codes, present = pd.factorize(self.codes[rows], sort=True)
         return Coded(codes, [self.values[code] for code in present.tolist()])
 
     def sorted(self) -> "Coded":
@@ -310,11 +310,13 @@ def combine(columns: list[Array], sort: bool = False) -> Array:
 
     With `sort`, they are in the order of the first column's codes, then the second's, and so on.
     """
-    codes, *others = columns
-    for other in others:
-        n_codes = int(other.max(initial=0)) + 2  # They run from -1, for a missing value.
-        codes = pd.factorize(codes.astype(np.int64, copy=False) * n_codes + other, sort=sort)[0]
-    return codes if others else pd.factorize(codes, sort=sort)[0]
+    packed, n_codes = np.zeros(len(columns[0]), dtype=np.int64), 1
+    for codes in columns:  # Several columns fit in one integer, which saves most of the hashing.
+        radix = int(codes.max(initial=0)) + 2  # They run from -1, for a missing value.
+        if n_codes * radix >= 2**62:
+            packed, n_codes = pd.factorize(packed, sort=sort)[0], len(packed) + 1
+        packed, n_codes = packed * radix + codes, n_codes * radix
+    return pd.factorize(packed, sort=sort)[0]
 
 
 def combinations_of(columns: list[Coded], sort: bool = False) -> Coded:
@@ -327,6 +329,14 @@ def combinations_of(columns: list[Coded], sort: bool = False) -> Coded:
 def encode_together(columns: list[Coded]) -> Coded:
     """The combinations of several columns' values, or the one column itself."""
     return columns[0] if len(columns) == 1 else combinations_of(columns)
+
+
+def subgroups_by(columns: list[Coded]) -> Coded:
+    """The combinations of the columns' values as tuples, sorted. None is a missing value."""
+    ranked = (column.sorted() for column in columns)
+    # A missing value has the code -1, which this moves to a last value, None.
+    filled = [Coded(c.codes % (len(c.values) + 1), [*c.values, None]) for c in ranked]
+    return combinations_of(filled, sort=True)
 
 
 def read_numbers(column: Series, what: str) -> Array:

@@ -149,6 +149,14 @@ class Design:
 UNKNOWN = Design("unknown")
 
 
+def after_purging(design: Design, links: Iterable[Any]) -> Design:
+    """Random rows and resamples are no longer random once `links` have dropped training rows."""
+    design = design.stamped(links=(*design.links, *links))
+    if design.kind == "bootstrap":
+        return design.stamped(kind="unknown", units=())
+    return design.stamped(kind="unknown") if design.kind == "rows" else design
+
+
 def before_narrowing(design: Design, part: EvalSlice) -> Design:
     """The design for pieces of `part`, which together count as one test set."""
     whole = Unit("rows", rows_digest(root_of(part), part.rows), len(part))

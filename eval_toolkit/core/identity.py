@@ -4,17 +4,14 @@ They stand in saved tables beside those of later releases, so they must never ch
 """
 
 import hashlib
-import weakref
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, factorize, plain, ticks
-from eval_toolkit.core.root import Root
+from eval_toolkit.core.root import Root, once_per_root
 from eval_toolkit.core.values import stable_text
-
-_ROW_HASHES: weakref.WeakKeyDictionary[Root, Array] = weakref.WeakKeyDictionary()
 
 
 def short_digest(content: bytes) -> str:
@@ -47,10 +44,13 @@ def _hashes(column: Series) -> Array:
     return row_hashes
 
 
+@once_per_root
+def _row_hashes(root: Root) -> Array:
+    index = pd.Series(root.frame.index.to_flat_index())
+    return np.column_stack(list(map(_hashes, [index, *root.label_columns()])))
+
+
 def rows_digest(root: Root, rows: Array) -> str:
     """Of the rows' positions, index and labels. Features stay out, so that an ablation pairs."""
-    if root not in _ROW_HASHES:
-        index = pd.Series(root.frame.index.to_flat_index())
-        _ROW_HASHES[root] = np.column_stack(list(map(_hashes, [index, *root.label_columns()])))
     rows = np.sort(rows).astype("<i8")
-    return short_digest(rows.tobytes() + _ROW_HASHES[root][rows].tobytes())
+    return short_digest(rows.tobytes() + _row_hashes(root).take(rows, axis=0).tobytes())

@@ -1,9 +1,9 @@
 """The one snapshot of the user's data that a family of slices shares."""
 
 import os
-from collections.abc import Hashable, Iterable, Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import attrs
 import numpy as np
@@ -11,9 +11,11 @@ import pandas as pd
 from scipy import sparse
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Coded, Series, missing_column, plain
+from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Series, missing_column, plain
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.frames import as_pandas
+
+Reader = TypeVar("Reader", bound=Callable[..., Any])
 
 # From pandas 3 on, a shallow copy is copied when either side is written to.
 _DEEP = int(pd.__version__.split(".")[0]) < 3
@@ -51,8 +53,7 @@ class Root:
         return labels.to_numpy() if labels.dtype.kind in "biuf" and not labels.hasnans else None
 
     @cached_property
-    def sources(self) -> dict[tuple[Hashable, ...], tuple[Coded, str]]:
-        """The columns that have been read as sources, since every fold asks for them again."""
+    def _memo(self) -> dict[Hashable, Any]:
         return {}
 
     def __len__(self) -> int:
@@ -113,6 +114,18 @@ class Root:
         if isinstance(self.features, list):
             return [self.features[row] for row in rows.tolist()]
         return self.features[rows]
+
+
+def once_per_root(read: Reader) -> Reader:
+    """Keep the result of `read(root, *arguments)` with the root, since every fold asks again."""
+
+    @wraps(read)
+    def remembered(root: Root, *arguments: Hashable) -> Any:
+        if (key := (read, *arguments)) not in root._memo:
+            root._memo[key] = read(root, *arguments)
+        return root._memo[key]
+
+    return cast("Reader", remembered)
 
 
 def _check_frame(given: object) -> pd.DataFrame:
@@ -226,11 +239,6 @@ def _shared_index(inputs: Mapping[str, Any], n_rows: int) -> "pd.Index[Any]":
     return indexed[0][1].copy() if indexed else pd.RangeIndex(n_rows)
 
 
-def _by_column(matrix: Array) -> Array:
-    """The transpose, copied in blocks that fit the processor's cache."""
-    return np.hstack([block.T.copy() for block in np.array_split(matrix, len(matrix) // 2000 + 1)])
-
-
 def label_table(y: Any, n_rows: int, name: str = "label") -> dict[Any, Series]:
     """`y` as named columns: `name` for one label, and `name_0`, `name_1`, ... for a matrix."""
     y = y.toarray() if sparse.issparse(y) else as_pandas(y)
@@ -244,7 +252,7 @@ def label_table(y: Any, n_rows: int, name: str = "label") -> dict[Any, Series]:
     elif isinstance(y, pd.DataFrame):
         given = dict(_check_frame(y).items())
     else:
-        given = {f"{name}_{i}": column for i, column in enumerate(_by_column(np.asarray(y)))}
+        given = {f"{name}_{i}": column for i, column in enumerate(np.asarray(y).T)}
     return {key: as_column(key, values, n_rows) for key, values in given.items()}
 
 

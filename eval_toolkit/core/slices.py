@@ -19,7 +19,7 @@ from eval_toolkit.core.errors import SplitError, show, show_some, warn
 from eval_toolkit.core.frames import as_pandas
 from eval_toolkit.core.html import html_table
 from eval_toolkit.core.labels import as_records
-from eval_toolkit.core.root import Root, root_from_arrays, root_from_frame
+from eval_toolkit.core.root import Root, once_per_root, root_from_arrays, root_from_frame
 
 
 class EvalSlice:
@@ -238,17 +238,22 @@ def peek(data: EvalSlice, name: Hashable) -> Series:
     return column if data._rows is None else column.take(data._rows)
 
 
+@once_per_root
+def _merged_sources(root: Root, names: tuple[Hashable, ...]) -> tuple[Coded, str]:
+    columns = list(map(root.column, names))
+    pool = pd.concat(columns) if len(names) > 1 else columns[0]
+    return merge_spellings(names[0], factorize(pool))
+
+
 def member_codes(data: EvalSlice, names: tuple[Hashable, ...], quiet: bool = True) -> list[Coded]:
     """Columns that draw on one pool of sources, with one list of `values` for them all.
 
     Spellings are merged over the whole root, so that a source has one name in every part.
     """
     root = data._root
-    columns = list(map(root.column, names))
-    if names not in root.sources:
-        pool = pd.concat(columns) if len(names) > 1 else columns[0]
-        root.sources[names] = merge_spellings(names[0], factorize(pool))
-    sources, merged = root.sources[names]
+    for name in names:
+        root.column(name)  # A list in place of a name gets its message, and is not hashed.
+    sources, merged = _merged_sources(root, names)
     by_column = sources.codes.reshape(len(names), -1)
     for name, codes in zip(names, by_column, strict=True):
         in_use = codes if data._rows is None else codes[data._rows]

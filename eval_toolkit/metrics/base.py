@@ -83,6 +83,7 @@ class MetricSpec:
         pos_label: The positive class that it names, which comes before the scorer's.
         options: The constant keyword arguments of its function.
         column_arguments: The arguments that a column of the data fills, each with its column.
+        weight_request: What `set_score_request` has said of its weights: True, False or an alias.
     """
 
     key: str | None
@@ -106,6 +107,7 @@ class MetricSpec:
     options: dict[str, Any] = attrs.field(factory=dict, hash=False)
     column_arguments: tuple[tuple[str, Hashable], ...] = ()
     takes_weights: bool = True
+    weight_request: bool | str | None = None
 
     @property
     def interval(self) -> str:

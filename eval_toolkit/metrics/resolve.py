@@ -11,14 +11,46 @@ import attrs
 import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from eval_toolkit._compat import ScorerParts, bundled_scorers, scorer_parts
+from eval_toolkit._compat import bundled_scorers, requests_of, scorer_parts
 from eval_toolkit.core.errors import SplitError, show, show_some
+from eval_toolkit.metrics import (
+    agreement,
+    calibration,
+    classes,
+    probabilities,
+    ranking,
+    regression,
+    survival,
+)
 from eval_toolkit.metrics.base import MetricSpec
-from eval_toolkit.metrics.catalogue import NAMES, metric_for, metric_named, row_of
 from eval_toolkit.metrics.facts import MetricFacts
-from eval_toolkit.metrics.functions import of_function, of_scorer, parameters_of
+from eval_toolkit.metrics.functions import by_sklearn, of_function, of_scorer, parameters_of
 from eval_toolkit.metrics.inputs import DECISION, PREDICT, PROBA, Target
 from eval_toolkit.metrics.metric import BuiltIn, Metric, net_benefit, tpr_at_fpr
+
+_FAMILIES = (classes, agreement, ranking, probabilities, calibration, regression, survival)
+_ROWS: dict[str, MetricSpec] = {
+    name: row
+    for family in _FAMILIES
+    for row in family.ROWS
+    for name in (row.key, getattr(row.func, "__name__", row.key))
+}
+
+# Each name, with the row and the options that it stands for.
+NAMES: dict[str, tuple[str, dict[str, Any]]] = {
+    "brier_score": ("brier", {}),
+    **{name: (name, {}) for name in _ROWS if "fbeta" not in name},
+    **{
+        f"{key}_{average}": (key, {"average": average})
+        for key in ("precision", "recall", "f1", "jaccard")
+        for average in ("macro", "micro", "samples", "weighted")
+    },
+    **{
+        f"roc_auc_{pairing}{suffix}": ("roc_auc", {"multi_class": pairing, "average": average})
+        for pairing in ("ovr", "ovo")
+        for suffix, average in (("", "macro"), ("_weighted", "weighted"))
+    },
+}
 
 # What a bare function asks for by the name of its second argument. A regressor has only `predict`.
 _RESPONSES = {
@@ -49,29 +81,29 @@ def callable_name(func: Any) -> str:
     return str(getattr(func, "__name__", type(func).__name__))
 
 
-def _from_function(
-    func: Any, response: tuple[str, ...] | None, options: dict[str, Any]
-) -> MetricSpec:
-    if isinstance(func, functools.partial) and not func.args:
-        func, options = func.func, {**func.keywords, **options}
-    if response is None and row_of(func) is None:
-        second = [*parameters_of(func), "", ""][1].lower()
-        asked = (m for word, m in _RESPONSES.items() if re.search(f"(^|_)({word})(_|$)", second))
-        response = next(asked, PREDICT)
-    return attrs.evolve(metric_for(func, response, options), name=callable_name(func))
-
-
-def _from_scorer(parts: ScorerParts) -> MetricSpec:
-    resolved = _from_function(parts.func, parts.response, parts.options)
-    greater = parts.sign > 0 if resolved.greater is None else resolved.greater
-    name = resolved.name if parts.sign > 0 else f"neg_{resolved.name}"
-    return attrs.evolve(resolved, name=name, sign=parts.sign, greater=greater)
+def _with_options(row: MetricSpec, options: dict[str, Any]) -> MetricSpec:
+    """An option that the row does not know leaves the work to scikit-learn, which checks it."""
+    options = dict(options)
+    pos_label, labels = options.pop("pos_label", None), options.pop("labels", None)
+    if labels is not None and row.response == PREDICT:  # A model's classes name its own scores.
+        options["labels"] = list(dict.fromkeys(np.asarray(labels, dtype=object).tolist()))
+    metric, known = attrs.evolve(row, options=options, pos_label=pos_label), {}
+    if row.with_options is not None:
+        known = {key: options[key] for key in parameters_of(row.with_options) if key in options}
+        metric = row.with_options(metric, **known)
+    if len(known) == len(options):
+        return metric
+    rescaled = options.get("normalize") is False or options.get("scale_by_half") is False
+    bounds = None if rescaled else metric.bounds
+    return attrs.evolve(by_sklearn(metric), label=None, bounds=bounds)
 
 
 @functools.cache
 def _from_name(name: str) -> MetricSpec:
-    if metric := metric_named(name):
-        return attrs.evolve(metric, name=name)
+    if found := NAMES.get(name.removeprefix("neg_")):
+        metric = _with_options(_ROWS[found[0]], found[1])
+        if name in NAMES or metric.greater is False:  # Only a loss can be negated.
+            return attrs.evolve(metric, name=name, sign=1 if name in NAMES else -1)
     if name in get_scorer_names():  # One that a later release of scikit-learn has added.
         return attrs.evolve(_resolve(get_scorer(name)), name=name)
     close = get_close_matches(name.lower(), {*NAMES, *get_scorer_names()})
@@ -79,6 +111,38 @@ def _from_name(name: str) -> MetricSpec:
         f"There is no metric {name!r}. Try {show_some(close or ['accuracy', 'roc_auc', 'rmse'])}, "
         "or any name from sklearn.metrics.get_scorer_names()."
     )
+
+
+def _response_for(func: Any) -> tuple[str, ...]:
+    """What its second argument is named for, or else what the known metrics that it calls take."""
+    second = [*parameters_of(func), "", ""][1].lower()
+    for word, response in _RESPONSES.items():
+        if re.search(f"(^|_)({word})(_|$)", second):
+            return response
+    code = getattr(func, "__code__", None)
+    names = (*code.co_names, *code.co_freevars) if code else ()
+    called = [row for row in _ROWS.values() if row.func and row.func.__name__ in names]
+    if not called or any(row.response == PREDICT for row in called):
+        return PREDICT
+    shared = (method for method in PROBA + DECISION if all(method in r.response for r in called))
+    return (*shared, *PREDICT)
+
+
+def _from_function(
+    func: Any, response: tuple[str, ...] | None, options: dict[str, Any]
+) -> MetricSpec:
+    """The metric `func(y_true, response, **options)`. With no `response`, it gets what it needs."""
+    if isinstance(func, functools.partial) and not func.args:
+        func, options = func.func, {**func.keywords, **options}
+    name, module = callable_name(func), str(getattr(func, "__module__", ""))
+    row = _ROWS.get(name) if module.startswith("sklearn.metrics") else None
+    if row is not None and (response is None or (row.response == PREDICT) == (response == PREDICT)):
+        metric = _with_options(row, options)
+        return attrs.evolve(metric, name=name, response=response or metric.response)
+    # Someone who feeds labels to roc_auc_score by choice gets exactly that.
+    metric = of_function(func, response or _response_for(func))
+    metric = attrs.evolve(metric, name=name, options=options, pos_label=options.get("pos_label"))
+    return attrs.evolve(metric, bounds=row.bounds, greater=row.greater) if row else metric
 
 
 def _from_metric(metric: Metric) -> MetricSpec:
@@ -92,6 +156,17 @@ def _from_metric(metric: Metric) -> MetricSpec:
     greater = resolved.greater if metric.greater_is_better is None else metric.greater_is_better
     bounds = metric.bounds or resolved.bounds
     return attrs.evolve(resolved, name=metric.name, greater=greater, bounds=bounds)
+
+
+def _from_scorer(scorer: Any) -> MetricSpec:
+    """One from `make_scorer`, or any function of `(model, X, y)`."""
+    request = requests_of(scorer, "score").get("sample_weight")
+    if (parts := scorer_parts(scorer)) is None:
+        return attrs.evolve(of_scorer(scorer), name=callable_name(scorer), weight_request=request)
+    metric = _from_function(parts.func, parts.response, parts.options)
+    greater = parts.sign > 0 if metric.greater is None else metric.greater
+    name = metric.name if parts.sign > 0 else f"neg_{metric.name}"
+    return attrs.evolve(metric, name=name, sign=parts.sign, greater=greater, weight_request=request)
 
 
 def _takes_the_model(func: Any) -> bool:
@@ -108,15 +183,11 @@ def _resolve(metric: Any) -> MetricSpec:
         return _from_name(metric)
     if isinstance(metric, Metric):
         return _from_metric(metric)
-    if parts := scorer_parts(metric):
-        return _from_scorer(parts)
     if not callable(metric):
         raise SplitError(
             f"{show(metric)} is not a metric. Pass a name, a function, a scorer or a Metric."
         )
-    if _takes_the_model(metric):
-        return attrs.evolve(of_scorer(metric), name=callable_name(metric))
-    return _from_function(metric, None, {})
+    return _from_scorer(metric) if _takes_the_model(metric) else _from_function(metric, None, {})
 
 
 def resolve_metrics(metrics: Any) -> list[MetricSpec]:

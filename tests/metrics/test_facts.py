@@ -10,10 +10,9 @@ from sklearn import metrics as sk
 
 import eval_toolkit as et
 from eval_toolkit.metrics import resolve
-from eval_toolkit.metrics.catalogue import NAMES, metric_named
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.metrics.inputs import Target
-from eval_toolkit.metrics.resolve import facts_by_name, resolve_metrics
+from eval_toolkit.metrics.resolve import NAMES, facts_by_name, resolve_metrics
 
 
 def facts_of(metric, n_classes=2, **options):
@@ -51,7 +50,7 @@ def test_the_facts_say_how_the_classes_were_averaged():
 
 
 def test_every_row_can_be_pickled_and_its_facts_saved():
-    for metric in [*map(metric_named, NAMES), metric_named("neg_rmse")]:
+    for metric in resolve_metrics([*NAMES, "neg_rmse"]):
         assert pickle.loads(pickle.dumps(metric)).facts == metric.facts
         text = json.dumps(metric.facts.to_json(), allow_nan=False)
         assert MetricFacts.from_json(json.loads(text)) == metric.facts

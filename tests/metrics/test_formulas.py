@@ -13,9 +13,8 @@ from scipy.special import log_expit, logit
 from sklearn import metrics as sk
 
 import eval_toolkit as et
-from eval_toolkit.metrics.catalogue import NAMES
 from eval_toolkit.metrics.inputs import MetricInput, Scores, Target
-from eval_toolkit.metrics.resolve import resolve_metrics
+from eval_toolkit.metrics.resolve import NAMES, resolve_metrics
 from tests.helpers import quietly, refused, value_of
 
 Y = [0, 0, 1, 0, 0, 1, 0, 1, 1, 1]

@@ -13,9 +13,8 @@ from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.svm import LinearSVC
 
 import eval_toolkit as et
-from eval_toolkit.metrics.catalogue import NAMES
 from eval_toolkit.metrics.inputs import Target
-from eval_toolkit.metrics.resolve import resolve_metrics
+from eval_toolkit.metrics.resolve import NAMES, resolve_metrics
 from tests.helpers import doubted, quietly, refused, value_of
 
 # One name for each built-in metric and average, and those that take a setting.

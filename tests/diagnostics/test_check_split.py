@@ -104,6 +104,15 @@ def test_a_day_of_the_year_is_no_group_but_a_sensor_that_takes_turns_is():
         assert leaks["check"].tolist() == expected
 
 
+def test_calendar_fields_are_no_group_together_either():
+    df = series(4000).drop(columns=["dose", "age", "sex", "job"])
+    day = df["day"].dt
+    df = with_effect(df, (day.day_of_year * 7 + day.day_of_week).to_numpy())
+    df = df.assign(of_year=day.day_of_year, month=day.month, of_month=day.day)
+    df = df.assign(of_week=day.day_of_week, name=day.day_name())
+    assert et.check_split(*et.train_test_split(df, time="day", horizon=0)).empty
+
+
 def test_one_shared_patient_is_found():
     train, test = et.train_test_split(patients(), groups="patient")
     assert et.check_split(pd.concat([train, test[:1]]), test[1:])["n_rows"].tolist() == [4]

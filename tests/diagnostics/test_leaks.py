@@ -10,7 +10,6 @@ from scipy import stats
 import eval_toolkit as et
 from eval_toolkit.diagnostics.leaks.columns import read_column
 from eval_toolkit.diagnostics.leaks.groups import group_effect, group_p_value, grouping
-from eval_toolkit.diagnostics.leaks.keys import Key
 from eval_toolkit.diagnostics.leaks.permutation import permutation_p_value
 from eval_toolkit.diagnostics.leaks.ties import count_ties
 from tests.diagnostics.leak_tables import (
@@ -229,7 +228,7 @@ def test_the_effect_is_the_intraclass_correlation_of_the_analysis_of_variance():
     sizes = np.bincount(groups)
     typical_size = (len(groups) - (sizes**2).sum() / len(groups)) / 29
     f = stats.f_oneway(*(values[groups == group] for group in range(30))).statistic
-    design = grouping(Key.of([read_column("id", pd.Series(groups))]))
+    design = grouping(read_column("id", pd.Series(groups)))
     assert group_effect(design, values[:, None]) == pytest.approx((f - 1) / (f - 1 + typical_size))
 
 
@@ -237,7 +236,7 @@ def test_the_effect_is_the_intraclass_correlation_of_the_analysis_of_variance():
 def test_the_group_test_holds_its_level_on_skewed_errors(as_id):
     random = np.random.RandomState(0)
     ids = pd.Series(random.randint(0, 20, 80)).map(lambda i: f"id{i}" if as_id is str else i)
-    design = grouping(Key.of([read_column("id", ids, is_feature=True)]))
+    design = grouping(read_column("id", ids, is_feature=True))
     errors = random.exponential(size=(400, 80, 1))
     p_values = np.array([group_p_value(design, values, random) for values in errors])
     assert 0.02 <= np.mean(p_values <= 0.05) <= 0.08

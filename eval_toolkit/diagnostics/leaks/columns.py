@@ -9,7 +9,7 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Series, plain, ticks
+from eval_toolkit.core.columns import Array, Series, narrow, plain, ticks
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.fingerprint import feature_rows
 from eval_toolkit.core.slices import EvalSlice, peek, root_of
@@ -43,7 +43,8 @@ class Column:
 
     `position` counts among the levels of the index, or the columns of `X`. `numbers` are the
     distinct values, if they are numbers or times. `cleaning` is the code, to follow the column in a
-    remedy, that makes cells equal where their codes are.
+    remedy, that makes cells equal where their codes are. Several columns may act as one key, which
+    has them as its `members`.
     """
 
     name: Hashable
@@ -54,6 +55,7 @@ class Column:
     is_feature: bool = False
     place: Place = "frame"
     position: int = 0
+    members: tuple["Column", ...] = ()
 
     @cached_property
     def counts(self) -> Array:
@@ -78,6 +80,10 @@ class Column:
         return self.kind == "serial" and self.n_values > 120
 
     @property
+    def is_identifier(self) -> bool:
+        return not self.members and self.kind != "fraction"
+
+    @property
     def is_ordered(self) -> bool:
         return self.is_number or self.kind == "date"
 
@@ -85,6 +91,9 @@ class Column:
     def is_monotonic(self) -> bool:
         steps = np.diff(self.codes)
         return bool((steps >= 0).all() or (steps <= 0).all())
+
+    def columns(self) -> list["Column"]:
+        return list(self.members) or [self]
 
     def ranks(self) -> Array:
         """Each code's mid-rank, from 0 to 1. Missing values get the middle."""
@@ -195,9 +204,7 @@ def _encode(values: Series) -> Column:
 
 def read_column(name: Hashable, values: Series, **role: Any) -> Column:
     column = _encode(values)
-    # Small codes save memory, and are compared several times faster.
-    codes = column.codes.astype(np.min_scalar_type(-column.codes.max() - 1))
-    return attrs.evolve(column, name=native(name), codes=codes, **role)
+    return attrs.evolve(column, name=native(name), codes=narrow(column.codes), **role)
 
 
 def _is_tabular(X: Any) -> bool:

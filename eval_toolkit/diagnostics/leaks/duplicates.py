@@ -10,6 +10,7 @@ from eval_toolkit.core.columns import Array, combine
 from eval_toolkit.core.root import Root
 from eval_toolkit.core.slices import slice_of
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column, feature_table, read_column
+from eval_toolkit.diagnostics.leaks.findings import Finding
 from eval_toolkit.diagnostics.leaks.ties import (
     MIN_EXCESS,
     chance_ties,
@@ -32,9 +33,6 @@ class Duplicates(NamedTuple):
     n_copied: int
     p_value: float
 
-    def are_many(self, n_rows: int) -> bool:
-        return self.n_copied >= MIN_COPIED_ROWS and self.n_copies >= MIN_COPY_SHARE * n_rows
-
 
 def _p_of_more_matches(codes: Array, is_test: Array) -> float:
     """Fisher's test that test rows equal a training row more often than other training rows do."""
@@ -44,7 +42,7 @@ def _p_of_more_matches(codes: Array, is_test: Array) -> float:
     return float(stats.hypergeom.sf(n_both - 1, *margins))
 
 
-def find_duplicates(
+def _equal_rows(
     columns: list[Column], labels: list[Column], is_test: Array | None = None
 ) -> Duplicates | None:
     """Rows that are equal in their features and labels, and the chance of as many.
@@ -74,6 +72,20 @@ def find_duplicates(
     return Duplicates(features, int(copies.sum()), len(copies), float(p_value))
 
 
+def find_duplicates(columns: list[Column], labels: list[Column], level: float) -> Finding | None:
+    if (duplicates := _equal_rows(columns, labels)) is None:
+        return None
+    features, n_copies, n_copied, p_value = duplicates
+    n_rows = len(features[0].codes)
+    if p_value > level or n_copied < MIN_COPIED_ROWS or n_copies < MIN_COPY_SHARE * n_rows:
+        return None
+    message = (
+        f"{n_copies:,} of the {n_rows:,} rows repeat an earlier row, which is more than chance "
+        "would give. Were they recorded twice, or will future rows repeat old ones as often?"
+    )
+    return Finding("duplicates", features, n_copies / n_rows, message, p_value, n_copied)
+
+
 def is_row_id(column: Column, is_test: Array) -> bool:
     """Whether a column tells apart the rows of each side. It may start again in the second."""
     sides = (column.codes[is_test], column.codes[~is_test])
@@ -98,7 +110,7 @@ def find_copies(columns: list[Column], labels: list[Column], is_test: Array) -> 
     content = [column for column in columns if not is_row_id(column, is_test)]
     # What looks like an ID may be the content, as a molecule's formula is.
     trials = [content, columns] if len(content) < len(columns) else [columns]
-    found = filter(None, (find_duplicates(trial, labels, is_test) for trial in trials))
+    found = filter(None, (_equal_rows(trial, labels, is_test) for trial in trials))
     return min(found, key=lambda copies: copies.p_value, default=None)
 
 

@@ -1,4 +1,4 @@
-"""Each finding in words: the evidence, and the question that only the user can answer."""
+"""The table of findings, with what could not be tested."""
 
 import math
 import textwrap
@@ -6,23 +6,48 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from eval_toolkit.core.errors import show, show_some
+from eval_toolkit.core.errors import show_some, warn
 from eval_toolkit.diagnostics.leaks.columns import Column
-from eval_toolkit.diagnostics.leaks.duplicates import Duplicates
-from eval_toolkit.diagnostics.leaks.groups import Groups
-from eval_toolkit.diagnostics.leaks.keys import is_identifier
-from eval_toolkit.diagnostics.leaks.order import Order
-from eval_toolkit.diagnostics.leaks.synthetic import Synthetic
+
+_ALWAYS = [
+    "Steps that saw all the rows, such as choosing features, were not tested: use check_pipeline.",
+    "A feature with fewer than 10 values was not tested as a group: leave it out of feature_cols.",
+    "Times held as plain numbers, nearness in space and similar vectors were not tested.",
+]
+_GAPS_BY_KIND = {
+    "prose": "Texts in {} were compared only whole: SimilarText finds near-duplicates.",
+    "nested": "Lists or matrices in {} were compared only whole: Nearby finds close vectors.",
+    "other date": "{} may hold dates, but they cannot be read in just one way, so their order was "
+    "not tested: convert them with pd.to_datetime(format=..., errors='coerce', utc=True).",
+}
+_RANKS = {
+    "giveaway": -2,
+    "synthetic_rows": -1,
+    "sorted_by_label": 1,
+}  # No split cures the first two.
+_DTYPES: dict[str, Any] = {
+    "check": str,
+    "columns": object,
+    "effect": float,
+    "p_adjusted": float,
+    "n_groups": "Int64",
+    "message": str,
+    "n_rows": "Int64",
+    "remedy": str,
+}
 
 
 class Finding(NamedTuple):
+    """The message gives the evidence, and then the question that only the user can answer."""
+
     check: str
     columns: list[Column]
     effect: float
-    p_value: float
-    n_groups: int | None
     message: str
+    p_value: float = math.nan
+    n_groups: int | None = None
     n_rows: int | None = None
+    remedy: str = ""
 
 
 class FindingsTable(pd.DataFrame):
@@ -39,104 +64,23 @@ class FindingsTable(pd.DataFrame):
         return None if self.empty else super()._repr_html_()  # type: ignore[misc]
 
 
-def _seriousness(finding: Finding) -> tuple[bool, bool, bool, float]:
-    # No other split cures the first two kinds.
-    check = finding.check
-    return (
-        check == "giveaway",
-        check == "synthetic_rows",
-        check != "sorted_by_label",
-        finding.effect,
-    )
+def state_limits(function: str, columns: list[Column], gaps: list[str]) -> list[str]:
+    """Warn of what could not be tested in this table, and return that with the usual limits."""
+    for kind, sentence in _GAPS_BY_KIND.items():
+        if names := [column.name for column in columns if column.kind == kind]:
+            gaps = [*gaps, sentence.format(show_some(names))]
+    if gaps:
+        warn(f"{function} could not test everything. {' '.join(gaps)}")
+    return gaps + _ALWAYS
 
 
-def as_table(
-    results: list[tuple[Finding, str]], n_tests: int, limits: list[str], without: list[str]
-) -> pd.DataFrame:
-    """The findings, each with its remedy, from the most serious."""
+def as_table(findings: list[Finding], n_tests: int, limits: list[str]) -> FindingsTable:
+    """The findings, from the most serious."""
     rows = [
-        (f.check, tuple(column.name for column in f.columns), *f[2:], remedy)
-        for f, remedy in sorted(results, key=lambda result: _seriousness(result[0]), reverse=True)
+        found._asdict()
+        | {"columns": tuple(c.name for c in found.columns), "p_adjusted": found.p_value * n_tests}
+        for found in sorted(findings, key=lambda found: (_RANKS.get(found.check, 0), -found.effect))
     ]
-    table = pd.DataFrame(rows, columns=[*Finding._fields, "remedy"])
-    table = table.astype(
-        {"effect": float, "p_value": float, "n_groups": "Int64", "n_rows": "Int64"}
-    )
-    table = table.astype(dict.fromkeys(["check", "message", "remedy"], str))
-    table["p_value"] *= n_tests
-    table = FindingsTable(table.rename(columns={"p_value": "p_adjusted"}).drop(columns=without))
+    table = FindingsTable(pd.DataFrame(rows, columns=list(_DTYPES)).astype(_DTYPES))
     table.attrs["not_tested"] = limits
     return table
-
-
-def of_giveaway(column: Column, label: Column, r2: float, by_missing: bool) -> Finding:
-    name = show(column.name)
-    subject = f"Whether {name} is missing" if by_missing else f"{name} alone"
-    message = (
-        f"{subject} explains {r2:.0%} of the variation in {show(label.name)}. "
-        "Is it known at the time of prediction, or is it set by the outcome?"
-    )
-    return Finding("giveaway", [column], r2, math.nan, None, message)
-
-
-def of_duplicates(duplicates: Duplicates, n_rows: int) -> Finding:
-    features, n_copies, n_copied, p_value = duplicates
-    message = (
-        f"{n_copies:,} of the {n_rows:,} rows repeat an earlier row, which is more than chance "
-        "would give. Were they recorded twice, or will future rows repeat old ones as often?"
-    )
-    return Finding("duplicates", features, n_copies / n_rows, p_value, n_copied, message)
-
-
-def of_synthetic(synthetic: Synthetic, rows: str) -> Finding:
-    features, n_between, n_probed, n_rows, p_value = synthetic
-    message = (
-        f"Of {n_probed:,} {rows} of one class, {n_between:,} lie on a straight line between two "
-        "other rows, as SMOTE makes them. Was the table oversampled or interpolated?"
-    )
-    share = n_between / n_probed
-    return Finding("synthetic_rows", features, share, p_value, None, message, round(share * n_rows))
-
-
-def of_groups(groups: Groups, key_columns: list[Column]) -> Finding:
-    """`key_columns` are the key's columns over all the rows, including those without a label."""
-    key, effect, p_value = groups
-    names, n_groups = [column.name for column in key_columns], key.n_groups
-    evidence = f"have related errors (correlation {effect:.2f}, {n_groups:,} groups)"
-    if is_identifier(key):
-        check = "groups"
-        message = (
-            f"Rows that share {show(names[0])} {evidence}. "
-            f"Will future rows bring new values of {show(names[0])}?"
-        )
-    else:
-        check = "hidden_groups"
-        message = (
-            f"Rows that agree in {show_some(names, 5)} {evidence}. They may come from one "
-            "subject, batch or place. Will future rows come from new ones?"
-        )
-    return Finding(check, key_columns, effect, p_value, n_groups, message)
-
-
-def of_order(order: Order, column: Column | None) -> Finding:
-    evidence = f"have related errors (autocorrelation {order.effect:.2f})"
-    if column is None:
-        message = (
-            f"Neighbouring rows {evidence}. Are the rows in order of time, oldest first? "
-            "If they are in order of place or subject instead, split by that."
-        )
-    else:
-        question = "Will" if column.kind == "date" else "Is it a time, and will"
-        message = (
-            f"Rows that are close in {show(column.name)} {evidence}. "
-            f"{question} the model predict later times?"
-        )
-    return Finding("order", [] if column is None else [column], *order, None, message)
-
-
-def of_sorting(label: Column, effect: float) -> Finding:
-    message = (
-        f"The rows are sorted by {show(label.name)}, so a row's position gives its label away. "
-        "Does a row number reach the model, or does any step split the rows without shuffling?"
-    )
-    return Finding("sorted_by_label", [label], effect, math.nan, None, message)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from eval_toolkit.core.columns import Array
+from eval_toolkit.core.errors import show
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
+from eval_toolkit.diagnostics.leaks.findings import Finding
 from eval_toolkit.diagnostics.leaks.labels import is_quantity, sums_by_code
 
 # The R² from which a feature is reported. An honest measurement often follows a quantity closely.
@@ -67,17 +69,19 @@ def association(column: Column, label: Column, scores: Array) -> Association:
     return Association(max(held_out, _best_split(counts, sums)), missing)
 
 
-def giveaway(
-    column: Column, label: Column, strength: Association, chance_r2: float
-) -> tuple[float, bool] | None:
-    """The R² to report, and whether it is that of being missing; or None for an ordinary feature.
-
-    `chance_r2` is what the best of the table's features might reach on shuffled labels.
-    """
+def giveaway(column: Column, label: Column, r2: Association, chance: float) -> Finding | None:
+    """`chance` is the R² that the best of the table's features might reach on shuffled labels."""
     least = MIN_R2_QUANTITY if is_quantity(label) else MIN_R2_CLASSES
     is_trend = column.kind == "date" and is_quantity(label)  # That is for the test of order.
-    by_values = strength.values >= max(least, chance_r2) and not is_trend
-    by_missing = strength.missing >= max(MIN_R2_MISSING, chance_r2)
-    if by_missing and not (by_values and strength.missing < least):
-        return min(strength.missing, 1.0), True
-    return (min(strength.values, 1.0), False) if by_values else None
+    by_values = r2.values >= max(least, chance) and not is_trend
+    if r2.missing >= max(least if by_values else MIN_R2_MISSING, chance):
+        subject, effect = f"Whether {show(column.name)} is missing", min(r2.missing, 1.0)
+    elif by_values:
+        subject, effect = f"{show(column.name)} alone", min(r2.values, 1.0)
+    else:
+        return None
+    message = (
+        f"{subject} explains {effect:.0%} of the variation in {show(label.name)}. "
+        "Is it known at the time of prediction, or is it set by the outcome?"
+    )
+    return Finding("giveaway", [column], effect, message)

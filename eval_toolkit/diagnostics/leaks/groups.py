@@ -4,9 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eval_toolkit.core.columns import Array
-from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES
-from eval_toolkit.diagnostics.leaks.keys import Key, is_contiguous, is_identifier
+from eval_toolkit.core.columns import Array, first_rows
+from eval_toolkit.core.errors import show, show_some
+from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
+from eval_toolkit.diagnostics.leaks.findings import Finding
+from eval_toolkit.diagnostics.leaks.keys import is_contiguous, recognisable
 from eval_toolkit.diagnostics.leaks.labels import means_by_code, sums_by_code
 from eval_toolkit.diagnostics.leaks.permutation import (
     MAX_TESTED_ROWS,
@@ -28,31 +30,31 @@ class Grouping(NamedTuple):
     Groups are compared only within a block.
     """
 
-    key: Key
+    key: Column
     rows: Array
     groups: Array
     blocks: Array
 
 
 class Groups(NamedTuple):
-    key: Key
+    key: Column
     effect: float
     p_value: float
 
 
-def grouping(key: Key) -> Grouping | None:
+def grouping(key: Column) -> Grouping | None:
     """How to test a key, or None if too few of its values repeat."""
-    column, is_group = key.columns[0], key.counts > 1
+    is_group = key.counts > 1
     is_group[0] = False
     # A column that was kept out of the features is no ordinary category, so a few sites will do.
-    has_few_sites = not column.is_feature and key.n_groups < 2 * MANY_VALUES
+    has_few_sites = not key.is_feature and key.n_values < 2 * MANY_VALUES
     if not has_few_sites:
         is_group &= key.counts <= MAX_GROUP_SHARE * len(key.codes)
     n_groups = int(is_group.sum())
     if n_groups < (MIN_SITES if has_few_sites else MANY_VALUES):
         return None
     blocks = np.zeros(n_groups, dtype=np.intp)
-    is_scale = len(key.columns) == 1 and column.is_ordered and not column.is_numbering
+    is_scale = key.is_ordered and not key.is_numbering
     if is_scale and n_groups >= MANY_VALUES and not is_contiguous(key):
         # Neighbouring ages resemble each other and neighbouring IDs do not, so compare neighbours.
         blocks = np.minimum(np.arange(n_groups) // 2, n_groups // 2 - 1)
@@ -114,38 +116,36 @@ def without_group_means(design: Grouping, residuals: Array) -> Array:
 
 
 def _enclosing_groups(
-    inner: Key, keys: list[Key], residuals: Array, level: float, random: np.random.RandomState
+    inner: Column, keys: list[Column], residuals: Array, level: float, random: np.random.RandomState
 ) -> list[Groups]:
     """The strongest key that holds whole groups of `inner`, as a hospital holds patients.
 
     Each inner group counts as one row, or its own effect would be found again.
     """
-    first_rows = np.sort(np.unique(inner.codes, return_index=True)[1])
-    first_rows = first_rows[inner.codes[first_rows] > 0]
-    means = means_by_code(inner.codes, residuals)[inner.codes[first_rows]]
+    examples = np.sort(first_rows(inner.codes)[1:])
+    means = means_by_code(inner.codes, residuals)[inner.codes[examples]]
     share_between = min(means.var(axis=0).sum() / residuals.var(axis=0).sum(), 1)
     candidates = []
     for key in keys:
-        is_coarser = 2 * key.n_groups <= inner.n_groups and is_identifier(key)
+        is_coarser = 2 * key.n_values <= inner.n_values and key.is_identifier
         if not is_coarser or not is_constant_within(inner.codes, key.codes):
             continue
-        design = grouping(Key(key.columns, key.codes[first_rows]))
+        design = grouping(key.take(examples))
         if design and (effect := share_between * group_effect(design, means)) >= MIN_EFFECT:
             candidates.append(Groups(key, effect, group_p_value(design, means, random)))
     significant = [groups for groups in candidates if groups.p_value <= level]
     return sorted(significant, key=lambda groups: groups.effect)[-1:]
 
 
-def _priority(design: Grouping, effect: float) -> tuple[float, bool, bool]:
+def _priority(key: Column, effect: float) -> tuple[float, bool, bool]:
     """Of keys that group the rows much alike, an ID is the one that the user will recognise."""
-    column = design.key.columns[0]
-    discounted = effect if is_identifier(design.key) else _MEASUREMENT_DISCOUNT * effect
-    return round(discounted, 6), not column.is_feature, not column.is_number
+    discounted = effect if key.is_identifier else _MEASUREMENT_DISCOUNT * effect
+    return round(discounted, 6), not key.is_feature, not key.is_number
 
 
 def find_groups(
     designs: list[Grouping],
-    keys: list[Key],
+    keys: list[Column],
     residuals: Array,
     level: float,
     random: np.random.RandomState,
@@ -159,7 +159,7 @@ def find_groups(
     with_date_effects = residuals
     effects = [group_effect(design, residuals) for design in designs]
     variance = residuals.var(axis=0).sum()
-    for i in sorted(range(len(designs)), key=lambda i: _priority(designs[i], effects[i]))[::-1]:
+    for i in sorted(range(len(designs)), key=lambda i: _priority(designs[i].key, effects[i]))[::-1]:
         design = designs[i]
         if effects[i] < MIN_EFFECT or any(design.key is groups.key for groups in findings):
             continue
@@ -170,6 +170,22 @@ def find_groups(
         findings.append(Groups(design.key, effect, p_value))
         findings.extend(_enclosing_groups(design.key, others, residuals, level, random))
         residuals = without_group_means(design, residuals)
-        if design.key.columns[0].kind != "date":
+        if design.key.kind != "date":
             with_date_effects = without_group_means(design, with_date_effects)
     return findings, with_date_effects
+
+
+def describe_groups(groups: Groups, columns: list[Column]) -> Finding:
+    """The finding, under those of the table's `columns` that the user will best recognise."""
+    key, effect, p_value = groups
+    first, *others = columns = recognisable(key, columns)
+    evidence = f"have related errors (correlation {effect:.2f}, {key.n_values:,} groups)"
+    if first.is_identifier and not others:
+        name = show(first.name)
+        message = f"Rows that share {name} {evidence}. Will future rows bring new values of {name}?"
+        return Finding("groups", columns, effect, message, p_value, key.n_values)
+    message = (
+        f"Rows that agree in {show_some((column.name for column in columns), 5)} {evidence}. "
+        "They may come from one subject, batch or place. Will future rows come from new ones?"
+    )
+    return Finding("hidden_groups", columns, effect, message, p_value, key.n_values)

@@ -1,12 +1,63 @@
-"""A label as standardised numbers, and how much evidence it can hold."""
+"""The labels to screen, as standardised numbers, and how much evidence they can hold."""
+
+import math
 
 import numpy as np
 from scipy.special import gammaln
 
 from eval_toolkit.core.columns import Array
+from eval_toolkit.core.errors import show, show_some
+from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
 
+MAX_LABELS = 8
 MAX_DIMENSIONS = 8
+MIN_ROWS = 10
+FEW_ROWS = 50
+_ONLY_DUPLICATES = "so only duplicates and synthetic rows were looked for"
+
+
+def _is_usable(label: Column) -> bool:
+    """Text that differs in nearly every row, such as a translation, has no classes to compare."""
+    repeats = 2 * label.n_values <= label.counts[1:].sum()
+    return label.n_values > 1 and bool(label.is_ordered or repeats)
+
+
+def usable_labels(
+    data: EvalSlice, labels: list[Column], is_used: Array
+) -> tuple[list[Column], Array, list[str]]:
+    """The labels to screen, the rows that have them, and sentences on what that leaves out.
+
+    Only the rows where `is_used` holds are meant to have a label that can be used.
+    """
+    if not labels:
+        name = show(root_of(data).label_col)
+        gap = f"There is no label column {name}, {_ONLY_DUPLICATES}: pass label_col."
+        return [], np.arange(0), [gap]
+    screened = [label for label in labels if _is_usable(label)][:MAX_LABELS]
+    is_labelled = is_used.copy()
+    for label in screened:
+        is_labelled &= label.codes > 0
+    rows = np.flatnonzero(is_labelled)
+    if len(rows) < MIN_ROWS:
+        return [], rows, [f"Only {len(rows)} real row(s) have a label, {_ONLY_DUPLICATES}."]
+    screened = [label for label in (label.take(rows) for label in screened) if label.varies]
+    if not screened:
+        names = show_some(label.name for label in labels)
+        gap = f"The label {names} is constant, or is text that seldom repeats, {_ONLY_DUPLICATES}."
+        return [], rows, [gap]
+    gaps = []
+    screened_names = [label.name for label in screened]
+    if skipped := [label.name for label in labels if label.name not in screened_names]:
+        gaps.append(
+            f"At most {MAX_LABELS} labels that vary are screened, so {show_some(skipped)} "
+            "were not: pass them as label_col in another call."
+        )
+    if n_unlabelled := is_used.sum() - len(rows):
+        gaps.append(f"{n_unlabelled:,} row(s) have no label, so their errors are unknown.")
+    if len(rows) < FEW_ROWS:
+        gaps.append(f"With {len(rows)} rows, only a very strong leak can be found.")
+    return screened, rows, gaps
 
 
 def is_quantity(label: Column) -> bool:
@@ -30,14 +81,15 @@ def label_scores(label: Column, random: np.random.RandomState) -> Array:
     return np.asarray(scores / np.sqrt(scores.var(axis=0).sum()))
 
 
-def information(label: Column) -> float:
-    """The logarithm of the number of ways to arrange the labels, at most as for two classes.
+def chance_r2(label: Column, level: float) -> float:
+    """The R² with which shuffled labels follow a given pattern about as seldom as `level`.
 
-    Shuffled labels follow a given pattern with an R² of r about once in exp(r × this) times.
+    They reach r about once in exp(r × I) times, where I is the logarithm of the number of ways to
+    arrange the labels, and at most that of two even classes.
     """
     n_rows = len(label.codes)
-    arrangements = gammaln(n_rows + 1) - gammaln(label.counts + 1).sum()
-    return float(min(arrangements, gammaln(n_rows + 1) - 2 * gammaln(n_rows / 2 + 1)))
+    repeats = max(gammaln(label.counts + 1).sum(), 2 * gammaln(n_rows / 2 + 1))
+    return math.log(2 / level) / float(gammaln(n_rows + 1) - repeats)
 
 
 def sums_by_code(codes: Array, scores: Array) -> Array:

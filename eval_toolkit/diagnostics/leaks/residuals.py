@@ -5,7 +5,6 @@ from sklearn.linear_model import Ridge
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
-from eval_toolkit.diagnostics.leaks.keys import Key
 
 MAX_FEATURES = 50
 MAX_FITTED_ROWS = 20_000
@@ -29,12 +28,12 @@ def _is_modelled(column: Column) -> bool:
     return column.is_number and not (is_sorted or column.is_numbering)
 
 
-def choose_features(strengths: dict[Column, float], fingerprint: Key | None) -> list[Column]:
+def choose_features(strengths: dict[Column, float], fingerprint: Column | None) -> list[Column]:
     """The strongest features, but too few to memorise the rows or the fingerprint's groups."""
     features = sorted(filter(_is_modelled, strengths), key=lambda column: -strengths[column])
     if fingerprint is not None:
-        shared = [column for column in features if column in fingerprint.columns]
-        surplus = shared[max(1, fingerprint.n_groups // UNITS_PER_FEATURE) :]
+        shared = [column for column in features if column in fingerprint.members]
+        surplus = shared[max(1, fingerprint.n_values // UNITS_PER_FEATURE) :]
         features = [column for column in features if column not in surplus]
     n_rows = len(features[0].codes) if features else 0
     return features[: min(MAX_FEATURES, max(1, n_rows // UNITS_PER_FEATURE))]

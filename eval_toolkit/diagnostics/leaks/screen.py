@@ -10,12 +10,11 @@ from eval_toolkit.core.arguments import check_probability
 from eval_toolkit.core.seeds import check_seed, stream
 from eval_toolkit.core.slices import EvalSlice, check_distinct_rows
 from eval_toolkit.diagnostics.labelled import as_labelled
-from eval_toolkit.diagnostics.leaks import findings
 from eval_toolkit.diagnostics.leaks.checks import check_rows, count_tests
 from eval_toolkit.diagnostics.leaks.columns import read_slice
+from eval_toolkit.diagnostics.leaks.findings import as_table, state_limits
 from eval_toolkit.diagnostics.leaks.remedies import remedy_for
 from eval_toolkit.diagnostics.leaks.synthetic import find_synthetic
-from eval_toolkit.diagnostics.leaks.untested import state_limits
 
 
 def find_leaks(
@@ -82,10 +81,10 @@ def find_leaks(
     labels, columns = read_slice(data)
     n_tests, everywhere = count_tests(columns, labels), np.ones(len(data), dtype=bool)
     level = alpha / n_tests
-    results, gaps = check_rows(data, labels, columns, everywhere, level, random)
-    limits = state_limits("find_leaks", columns, gaps)
-    synthetic = find_synthetic(columns, labels, everywhere, random)
-    if synthetic and synthetic.p_value <= level:
-        results.append(findings.of_synthetic(synthetic, "rows"))
-    remedied = [(finding, remedy_for(finding, data, is_frame)) for finding in results]
-    return findings.as_table(remedied, n_tests, limits, without=["n_rows"])
+    findings, gaps = check_rows(data, labels, columns, everywhere, level, random)
+    if synthetic := find_synthetic(columns, labels, everywhere, level, random):
+        findings.append(synthetic)
+    findings = [found._replace(remedy=remedy_for(found, data, is_frame)) for found in findings]
+    table = as_table(findings, n_tests, state_limits("find_leaks", columns, gaps))
+    del table["n_rows"]
+    return table

@@ -13,17 +13,15 @@ from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import show, show_some
 from eval_toolkit.core.seeds import check_seed, stream
 from eval_toolkit.core.slices import EvalSlice, root_of
-from eval_toolkit.diagnostics.leaks import findings, remedies
+from eval_toolkit.diagnostics.leaks import remedies
 from eval_toolkit.diagnostics.leaks.checks import check_rows, count_tests
 from eval_toolkit.diagnostics.leaks.columns import Column, read_slice
 from eval_toolkit.diagnostics.leaks.duplicates import find_copies, is_row_id
-from eval_toolkit.diagnostics.leaks.findings import Finding
+from eval_toolkit.diagnostics.leaks.findings import Finding, as_table, state_limits
 from eval_toolkit.diagnostics.leaks.groups import MAX_GROUP_SHARE
-from eval_toolkit.diagnostics.leaks.keys import Key
 from eval_toolkit.diagnostics.leaks.stacking import Stack, split_again, stack
 from eval_toolkit.diagnostics.leaks.synthetic import find_synthetic
-from eval_toolkit.diagnostics.leaks.ties import is_constant_within
-from eval_toolkit.diagnostics.leaks.untested import state_limits
+from eval_toolkit.diagnostics.leaks.ties import as_key, is_constant_within
 from eval_toolkit.links.text import SimilarText
 
 # Copies are a finding from this many test rows, or from this share of them.
@@ -51,11 +49,11 @@ def _read(
     return [c.take(order) for c in labels], [c.take(order) for c in columns], order
 
 
-def _shared_rows(key: Key, is_test: Array) -> Array:
+def _shared_rows(key: Column, is_test: Array) -> Array:
     """The test rows whose group has training rows. A feature's commonest values are no groups."""
     is_trained = np.bincount(key.codes, weights=~is_test) > 0
     is_trained[0] = False
-    if key.columns[0].is_feature:
+    if key.is_feature:
         is_trained &= key.counts <= MAX_GROUP_SHARE * len(is_test)
     return np.asarray(is_trained[key.codes] & is_test)
 
@@ -80,7 +78,7 @@ def _crossing(found: Finding, is_test: Array) -> Iterator[Finding]:
         check, n_rows = "time_overlap", int((is_earlier & is_test).sum())
         evidence = f"{n_rows:,} of the {n_test:,} test rows are earlier than a training row. "
     else:
-        check, n_rows = "shared_groups", int(_shared_rows(Key.of(found.columns), is_test).sum())
+        check, n_rows = "shared_groups", int(_shared_rows(as_key(found.columns), is_test).sum())
         evidence = f"{n_rows:,} of the {n_test:,} test rows share a group with training rows. "
         if [column.kind for column in found.columns] == ["fraction"] and 2 * n_rows < n_test:
             return  # A few groups have the same measurement by coincidence.
@@ -88,15 +86,15 @@ def _crossing(found: Finding, is_test: Array) -> Iterator[Finding]:
         yield found._replace(check=check, message=evidence + found.message, n_rows=n_rows)
 
 
-def _of_copies(check: str, key: Key, n_rows: int, n_test: int, p_value: float) -> Finding:
-    names = show_some((column.name for column in key.columns), 5)
+def _of_copies(check: str, key: Column, n_rows: int, n_test: int, p_value: float) -> Finding:
+    names = show_some((column.name for column in key.columns()), 5)
     how = "equal" if check == "copies" else "have nearly the same text as"
     message = (
         f"{n_rows:,} of the {n_test:,} test rows {how} a training row in {names}. Were they "
         "recorded twice or oversampled, or will future rows repeat old ones as often?"
     )
     n_groups = int(np.count_nonzero(key.counts[1:] > 1))
-    return Finding(check, list(key.columns), n_rows / n_test, p_value, n_groups, message, n_rows)
+    return Finding(check, key.columns(), n_rows / n_test, message, p_value, n_groups, n_rows)
 
 
 def _remedy(finding: Finding, structure: list[Finding], stacked: Stack) -> str:
@@ -114,15 +112,15 @@ def _remedy(finding: Finding, structure: list[Finding], stacked: Stack) -> str:
             "# Now oversample train alone.",
         ]
         return remedies.script(lines)
-    keys: list[Key] = []
-    grouped = (Key.of(found.columns) for found in structure if found.n_groups is not None)
-    for key in sorted(grouped, key=lambda key: key.n_groups):
+    keys: list[Column] = []
+    grouped = (as_key(found.columns) for found in structure if found.n_groups is not None)
+    for key in sorted(grouped, key=lambda key: key.n_values):
         if not any(
             is_constant_within(key.codes, outer.codes) and outer.codes.all() for outer in keys
         ):
             keys.append(key)
     date = next((found.columns[0] for found in structure if found.check == "order"), None)
-    return split_again(stacked, [list(key.columns) for key in keys], date)
+    return split_again(stacked, [key.columns() for key in keys], date)
 
 
 def check_split(
@@ -185,8 +183,7 @@ def check_split(
     level, least = alpha / n_tests, min(MIN_COPIES, MIN_COPY_SHARE * n_test)
     clashing = [c for c in columns + labels if c.numbers is None and c.name in stacked.numeric]
     is_used = ~is_test | stacked.is_test_labelled
-    synthetic = find_synthetic(columns, labels, ~is_test, random)
-    if synthetic and synthetic.p_value <= level:
+    if find_synthetic(columns, labels, ~is_test, level, random):
         is_used &= is_test  # Synthetic training rows have related errors, yet may do no harm.
     screened, gaps = check_rows(stacked.data, labels, columns, is_used, level, random)
     if stacked.unshared:
@@ -204,12 +201,12 @@ def check_split(
     features, known = ([c for c in side if c not in clashing] for side in (columns, labels))
     copies, n_copies = find_copies(features, known, is_test), 0
     if copies and copies.p_value <= level and copies.n_copies >= least:
-        key, n_copies = Key.of(copies.features), copies.n_copies
+        key, n_copies = as_key(copies.features), copies.n_copies
         results.append(_of_copies("copies", key, n_copies, n_test, copies.p_value))
     for column in columns:
         # A text that most rows repeat is a category, and a family of most texts is a template.
         if column.kind == "prose" and column.place == "frame" and 5 * column.n_values > len(order):
-            key = Key.of([_similar_texts(stacked.data, column, order)])
+            key = _similar_texts(stacked.data, column, order)
             n_rows = int(_shared_rows(key, is_test).sum())
             if key.counts.max() > MAX_GROUP_SHARE * len(order):
                 gaps.append(
@@ -218,12 +215,11 @@ def check_split(
                 )
             elif n_rows - n_copies >= least:
                 results.append(_of_copies("near_copies", key, n_rows, n_test, math.nan))
-    synthetic = find_synthetic(columns, labels, is_test, random)
-    if synthetic and synthetic.p_value <= level:
+    if synthetic := find_synthetic(columns, labels, is_test, level, random):
         # Interpolation makes groups of its own, by rounding to the same numbers.
         results = [f for f in results if f.check != "shared_groups" or not f.columns[0].is_number]
-        results.append(findings.of_synthetic(synthetic, "test rows"))
+        results.append(synthetic)
 
     limits = state_limits("check_split", [c for c in columns if c.kind != "prose"], gaps)
-    remedied = [(finding, _remedy(finding, structure + results, stacked)) for finding in results]
-    return findings.as_table(remedied, n_tests, limits, without=[])
+    results = [f._replace(remedy=_remedy(f, structure + results, stacked)) for f in results]
+    return as_table(results, n_tests, limits)

@@ -1,13 +1,12 @@
 """Rows that were interpolated between two others, as SMOTE makes them (Chawla et al. 2002)."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import stats
 from sklearn.neighbors import NearestNeighbors
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
+from eval_toolkit.diagnostics.leaks.findings import Finding
 from eval_toolkit.diagnostics.leaks.labels import is_quantity
 
 N_NEIGHBOURS = 10
@@ -15,16 +14,6 @@ MAX_COLUMNS = 20
 MAX_PROBES = 300
 MAX_CHANCE = 1e-4  # That a row lies as near to the line between two others by coincidence.
 NATURAL_SHARE = 0.01  # Of real rows, fewer than this lie between two others.
-
-
-class Synthetic(NamedTuple):
-    """Of a class's `n_rows`, `n_probed` were examined and `n_between` lie between two others."""
-
-    features: list[Column]
-    n_between: int
-    n_probed: int
-    n_rows: int
-    p_value: float
 
 
 def _in_steps(numbers: Array) -> Array:
@@ -51,8 +40,12 @@ def lies_between(offsets: Array) -> Array:
 
 
 def find_synthetic(
-    columns: list[Column], labels: list[Column], is_probed: Array, random: np.random.RandomState
-) -> Synthetic | None:
+    columns: list[Column],
+    labels: list[Column],
+    is_probed: Array,
+    level: float,
+    random: np.random.RandomState,
+) -> Finding | None:
     """The class in which most of the probed rows lie between two others of that class."""
     steps = {
         column: _in_steps(column.numbers)
@@ -62,11 +55,9 @@ def find_synthetic(
         if column.kind != "serial" or column.n_values < len(is_probed) / 2
     }
     features = list(steps)[:MAX_COLUMNS]
-    has_classes = len(labels) == 1 and not is_quantity(labels[0])
-    is_split = (
-        has_classes and labels[0].n_values <= MANY_VALUES and labels[0].codes[is_probed].any()
-    )
-    classes = labels[0].codes if is_split else np.zeros(len(is_probed), dtype=int)
+    classes = np.zeros(len(is_probed), dtype=int)
+    if len(labels) == 1 and labels[0].n_values <= MANY_VALUES and not is_quantity(labels[0]):
+        classes = labels[0].codes if labels[0].codes[is_probed].any() else classes
     results = []
     for code in np.unique(classes[is_probed]):
         rows = np.flatnonzero(classes == code)
@@ -79,6 +70,14 @@ def find_synthetic(
         search = NearestNeighbors(n_neighbors=N_NEIGHBOURS + 1, algorithm="brute").fit(scaled)
         neighbours = search.kneighbors(scaled[probes], return_distance=False)
         n_between = int(lies_between(points[neighbours] - points[probes, None]).sum())
-        p_value = min(stats.binom.sf(n_between - 1, len(probes), NATURAL_SHARE), 1)
-        results.append(Synthetic(features, n_between, len(probes), n_rows, float(p_value)))
-    return min(results, key=lambda result: result.p_value, default=None)
+        p_value = float(stats.binom.sf(n_between - 1, len(probes), NATURAL_SHARE))
+        if p_value <= level:
+            share = n_between / len(probes)
+            message = (
+                f"Of {len(probes):,} {'rows' if is_probed.all() else 'test rows'} of one class, "
+                f"{n_between:,} lie on a straight line between two other rows, as SMOTE makes "
+                "them. Was the table oversampled or interpolated?"
+            )
+            found = Finding("synthetic_rows", features, share, message, p_value)
+            results.append(found._replace(n_rows=round(share * n_rows)))
+    return min(results, key=lambda found: found.p_value, default=None)

@@ -22,6 +22,13 @@ def joint_codes(columns: Sequence[Column]) -> Array:
     return pd.factorize(packed)[0]
 
 
+def as_key(features: Sequence[Column]) -> Column:
+    """One column in which rows agree exactly when they agree in all of these."""
+    if len(features) == 1:
+        return features[0]
+    return Column(None, joint_codes(features) + 1, "text", is_feature=True, members=(*features,))
+
+
 def is_constant_within(groups: Array, codes: Array) -> bool:
     """Whether `codes` are the same in all the rows of each group. Group 0 is no group."""
     example = np.zeros(int(groups.max()) + 1, dtype=codes.dtype)

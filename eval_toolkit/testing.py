@@ -3,8 +3,8 @@
 import pickle
 import random
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -14,7 +14,7 @@ import pandas as pd
 
 from eval_toolkit.core.columns import MissingColumnError
 from eval_toolkit.core.errors import EvalToolkitWarning, SplitError
-from eval_toolkit.core.fingerprint import column_digest, content_columns
+from eval_toolkit.core.fingerprint import content_digests
 from eval_toolkit.core.folds import Fold, is_bootstrap
 from eval_toolkit.core.seeds import stream
 from eval_toolkit.core.slices import (
@@ -33,16 +33,6 @@ __all__ = ["check_splitter"]
 def _require(promise: str, holds: object, evidence: str) -> None:
     if not holds:
         raise AssertionError(f"The splitter breaks the promise of {promise}: {evidence}.")
-
-
-@contextmanager
-def _surviving(promise: str, situation: str) -> Iterator[None]:
-    try:
-        yield
-    except AssertionError:
-        raise
-    except Exception as error:
-        _require(promise, False, f"{situation}, it raised {error!r}")
 
 
 def _rebuilt(data: EvalSlice, index: Any = None, copies: int = 1) -> EvalSlice:
@@ -90,9 +80,7 @@ def _check_parts(outline: list[Any]) -> None:
 
 
 def _content(data: EvalSlice) -> list[Any]:
-    columns = content_columns(root_of(data), data.rows)
-    digests = {name: column_digest(column) for name, column in columns.items()}
-    return [digests, data.df.index.tolist(), data.rows.tolist()]
+    return [content_digests(data), data.df.index.tolist(), data.rows.tolist()]
 
 
 def _global_state() -> bytes:
@@ -118,32 +106,35 @@ def _check(splitter: Splitter, given: EvalSlice) -> None:
     count = splitter.fold_count()
     _require("its number of folds", count in (None, len(first)), f"{len(first)} are not {count}")
 
-    _seed_globals(20_250_102)
-    with _surviving("repeatability", "called again"):
-        _require("repeatability", run(data) == first, "a second call gave other folds")
-        pairs = list(zip_longest(splitter.iter_folds(data), splitter.iter_folds(data)))
-        same = all(a == b for a, b in pairs) and _outline((a for a, _ in pairs), data) == first
-        _require("repeatability", same, "two interleaved iterations disturb each other")
+    def require_same(promise: str, situation: str, run_again: Callable[[], object]) -> None:
+        try:
+            _require(promise, run_again() == first, f"{situation}, it gave other folds")
+        except AssertionError:
+            raise
+        except Exception as error:
+            _require(promise, False, f"{situation}, it raised {error!r}")
 
-    n, promise = len(data), "independence of the index"
-    indexes = {
+    def interleaved() -> list[Any] | None:
+        pairs = list(zip_longest(splitter.iter_folds(data), splitter.iter_folds(data)))
+        return _outline((a for a, _ in pairs), data) if all(a == b for a, b in pairs) else None
+
+    _seed_globals(20_250_102)
+    require_same("repeatability", "called again", partial(run, data))
+    require_same("repeatability", "in two interleaved iterations", interleaved)
+    n = len(data)
+    for kind, index in {
         "default": pd.RangeIndex(n),
         "shuffled": pd.Index(stream(0, "index").permutation(n)),
         "duplicated": pd.Index([0] * n),
         "text": pd.Index([f"row {n - i}" for i in range(n)]),
-    }
-    for kind, index in indexes.items():
-        with _surviving(promise, f"under a {kind} index"):
-            _require(promise, run(_rebuilt(given, index)) == first, f"a {kind} index changes folds")
-
-    promise = "positions that count within the slice"
-    with _surviving(promise, "on a part of a larger frame"):
-        same = run(_rebuilt(given, copies=2)) == first
-        _require(promise, same, "a part of a larger frame gets other folds")
-
-    with _surviving("pickling", "when pickled"):
-        same = run(data, pickle.loads(pickle.dumps(splitter))) == first
-        _require("pickling", same, "a pickled copy gives other folds")
+    }.items():
+        reindexed = partial(run, _rebuilt(given, index))
+        require_same("independence of the index", f"under a {kind} index", reindexed)
+    within = partial(run, _rebuilt(given, copies=2))
+    require_same("positions that count within the slice", "on a part of a larger frame", within)
+    require_same(
+        "pickling", "when pickled", lambda: run(data, pickle.loads(pickle.dumps(splitter)))
+    )
 
 
 def check_splitter(splitter: Splitter, data: EvalSlice | None = None) -> None:

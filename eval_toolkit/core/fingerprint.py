@@ -10,6 +10,7 @@ from scipy import sparse
 
 from eval_toolkit.core.columns import Array, Series, plain, ticks
 from eval_toolkit.core.root import Root
+from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.core.values import stable_text
 
 
@@ -18,7 +19,7 @@ def _number_bytes(values: Array) -> bytes:
     return np.asarray(values.astype(float) + 0.0, dtype="<f8").tobytes()
 
 
-def column_digest(column: Series) -> str:
+def _column_digest(column: Series) -> str:
     missing = column.isna().to_numpy()
     values = plain(column[~missing])
     if not len(values):
@@ -59,9 +60,9 @@ def feature_rows(root: Root, positions: Array) -> Series:
     )
 
 
-def content_columns(root: Root, positions: Array) -> dict[str, Series]:
-    """All that the rows hold, by name: the columns, and features that are not among them."""
-    columns = {stable_text(name): column for name, column in root.frame.take(positions).items()}
-    if root.X is not None:
-        columns["X"] = feature_rows(root, positions)
-    return columns
+def content_digests(data: EvalSlice) -> dict[str, str]:
+    """Of all that the rows hold, by name: the columns, and features that are not among them."""
+    columns = {stable_text(name): column for name, column in data.df.items()}
+    if root_of(data).X is not None:
+        columns["X"] = feature_rows(root_of(data), data.rows)
+    return {name: _column_digest(column) for name, column in columns.items()}

@@ -13,14 +13,8 @@ import pandas as pd
 from eval_toolkit.core.columns import Array, Series, encode
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.files import write_atomically
-from eval_toolkit.core.fingerprint import column_digest, content_columns
-from eval_toolkit.core.folds import (
-    Fold,
-    check_tag_names,
-    each_fold,
-    resolved_fold,
-    rows_in_use,
-)
+from eval_toolkit.core.fingerprint import content_digests
+from eval_toolkit.core.folds import Fold, check_tag_names, each_fold, resolved_fold, rows_in_use
 from eval_toolkit.core.frames import with_tags_first
 from eval_toolkit.core.slices import EvalSlice, check_slice, root_of
 from eval_toolkit.core.values import from_json, to_json, unify
@@ -108,12 +102,11 @@ def save_folds(
         )
     ids, number_of_row = _unique_ids(used, id_col), np.zeros(len(root_of(used)), dtype=np.intp)
     number_of_row[used.rows] = np.arange(len(used))
-    columns = content_columns(root_of(used), used.rows) if id_col is None else {}
     try:
         head = {
             "id_col": to_json(id_col),
             "ids": list(map(to_json, ids)),
-            "fingerprint": {name: column_digest(column) for name, column in columns.items()},
+            "fingerprint": content_digests(used) if id_col is None else {},
         }
         write_atomically(Path(path), _pieces(head, listed, number_of_row))
     except TypeError as error:
@@ -145,13 +138,8 @@ def _read(path: Path) -> tuple[Any, int]:
 
 
 def _check_fingerprint(used: EvalSlice, fingerprint: dict[str, str]) -> None:
-    columns = content_columns(root_of(used), used.rows) if fingerprint else {}
-    changed = [
-        name
-        for name, saved in fingerprint.items()
-        if name not in columns or column_digest(columns[name]) != saved
-    ]
-    if changed:
+    present = content_digests(used) if fingerprint else {}
+    if changed := [name for name, saved in fingerprint.items() if present.get(name) != saved]:
         raise SplitError(
             f"The rows' content does not match the saved fingerprint: {', '.join(changed[:8])} "
             "changed or went missing. Was the frame re-sorted and its index reset? Load the "

@@ -37,10 +37,12 @@ def _clock_time(value: Any) -> Any:
 
 
 def _load_value(stored: Any) -> Any:
+    """A list is a link or a pandas offset, as the name of its class and its arguments."""
     if not isinstance(stored, list):
         return from_json(stored)
     name, arguments = stored
-    return getattr(pd.offsets, name)(**{k: from_json(v) for k, v in arguments.items()})
+    kind = _LINKS.get(name) or getattr(pd.offsets, name)
+    return kind(**{k: from_json(v) for k, v in arguments.items()})
 
 
 def _store_link(link: Any) -> Any:
@@ -49,13 +51,6 @@ def _store_link(link: Any) -> Any:
         return str(link)
     names = [field.name for field in attrs.fields(type(link)) if field.init]
     return [type(link).__name__, {name: to_json(getattr(link, name)) for name in names}]
-
-
-def _load_link(stored: Any) -> Any:
-    if isinstance(stored, str):
-        return stored
-    name, arguments = stored
-    return _LINKS[name](**{k: from_json(v) for k, v in arguments.items()})
 
 
 def _store_unit(unit: Unit) -> Any:
@@ -95,7 +90,7 @@ _ITEMS: dict[str, tuple[Any, Any]] = {
     "notes": (str, str),
     "units": (_store_unit, _load_unit),
     "sides": (store_design, load_design),
-    "links": (_store_link, _load_link),
+    "links": (_store_link, _load_value),
 }
 
 

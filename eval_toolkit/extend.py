@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from eval_toolkit.core import times
 from eval_toolkit.core.arguments import check_whole, is_number
-from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Coded, Series, sort_order
+from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Coded, Series
 from eval_toolkit.core.design import Design
 from eval_toolkit.core.durations import read_duration
 from eval_toolkit.core.errors import SplitError, show, warn
@@ -78,19 +77,18 @@ class Sources:
     """
 
     def __init__(self, coded: Any) -> None:
-        self._coded: Coded = coded
-        self._order = sort_order(coded.values)
-        self.names: list[Any] = [coded.values[i] for i in self._order]
+        self._coded: Coded = coded.sorted()
+        self.names: list[Any] = self._coded.values
 
-    @cached_property
+    @property
     def codes(self) -> Array:
         """Each row's source, as a position in `names`."""
-        return self.spread(np.arange(len(self.names)))
+        return self._coded.codes
 
-    @cached_property
+    @property
     def counts(self) -> Array:
         """The number of rows of each source."""
-        return self._coded.counts[self._order]
+        return self._coded.counts
 
     def spread(self, values: ArrayLike) -> Array:
         """Give each row the value of its source, such as the number of the source's part.
@@ -101,7 +99,7 @@ class Sources:
         Returns:
             One for each row.
         """
-        return np.asarray(np.asarray(values)[np.argsort(self._order)][self._coded.codes])
+        return np.asarray(np.asarray(values)[self.codes])
 
     def crosstab(self, codes: Array) -> Array:
         """Count each source's rows by category, as `balance_sources` takes them.
@@ -113,8 +111,8 @@ class Sources:
             A source × category table.
         """
         height, width = len(self.names), int(codes.max()) + 1
-        cells = np.bincount(self._coded.codes * width + codes, minlength=height * width)
-        return cells.reshape(height, width)[self._order]
+        cells = np.bincount(self.codes * width + codes, minlength=height * width)
+        return cells.reshape(height, width)
 
 
 def read_sources(data: EvalSlice, column: Hashable) -> Sources:
@@ -279,8 +277,6 @@ def fold_from_codes(
     numbers = np.asarray(codes)
     if numbers.shape != (len(check_slice(data)),) or numbers.dtype.kind not in "biu":
         raise SplitError(f"codes must hold {len(data):,} integers or booleans, one for each row.")
-    if numbers.dtype == bool:
-        numbers = numbers.view(np.uint8)
     if not -1 <= int(numbers.min(initial=0)) <= int(numbers.max(initial=0)) < len(parts):
         raise SplitError(f"codes must lie from -1 to {len(parts) - 1}, for the parts {parts}.")
     fold = Fold(

@@ -1,7 +1,7 @@
 """A fold: named parts, and tags that say where it came from."""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,22 @@ from eval_toolkit.core.arguments import check_two_parts
 from eval_toolkit.core.columns import Array, Series
 from eval_toolkit.core.design import UNKNOWN, Design, before_narrowing, declare
 from eval_toolkit.core.errors import SplitError, show, show_some
-from eval_toolkit.core.html import html_table
 from eval_toolkit.core.identity import values_digest
-from eval_toolkit.core.slices import EvalSlice, check_mask, check_slice, root_of, slice_of
+from eval_toolkit.core.slices import (
+    NO_FORMULAS,
+    EvalSlice,
+    check_mask,
+    check_slice,
+    root_of,
+    slice_of,
+)
 from eval_toolkit.core.values import FrozenMapping, native
 
 if TYPE_CHECKING:
     from eval_toolkit.splitters.base import Splitter
+
+Tags: TypeAlias = Mapping[str, Hashable]
+Designs: TypeAlias = Design | Mapping[str, Design]
 
 
 class Fold(Mapping[str, EvalSlice]):
@@ -48,8 +57,6 @@ class Fold(Mapping[str, EvalSlice]):
         [3, 4]
     """
 
-    __slots__ = ("_designs", "_parts", "_tags")
-
     def __init__(
         self,
         parts: Mapping[str, EvalSlice],
@@ -63,8 +70,8 @@ class Fold(Mapping[str, EvalSlice]):
         if not parts:
             raise SplitError("A fold needs parts, such as {'train': ..., 'test': ...}.")
         self._parts = {name: check_slice(part, f"Part {name!r}") for name, part in parts.items()}
-        self._tags = FrozenMapping({name: _check_tag(name, tags[name]) for name in tags})
-        self._designs = FrozenMapping(_declared({} if design is None else design, self._parts))
+        self._tags = FrozenMapping(_check_tags(tags))
+        self._designs = _for_each_part(_declared({} if design is None else design, parts), parts)
 
     @property
     def tags(self) -> Mapping[str, Hashable]:
@@ -118,8 +125,7 @@ class Fold(Mapping[str, EvalSlice]):
             >>> Fold.hold_out(data, [False, True]).tagged(seed=42).tags
             {'seed': 42}
         """
-        checked = {name: _check_tag(name, value) for name, value in tags.items()}
-        return resolved_fold(self._parts, {**self._tags, **checked}, self._designs)
+        return resolved_fold(self._parts, {**self._tags, **_check_tags(tags)}, self._designs)
 
     def with_design(self, /, **design: Design) -> "Fold":
         """A copy that declares how these parts were separated from `train`.
@@ -139,9 +145,7 @@ class Fold(Mapping[str, EvalSlice]):
             >>> fold.with_design(test=Design("sources", columns=["year"])).design["test"].kind
             'sources'
         """
-        declared = _declared(design, self._parts)
-        changed = {name: declared[name] for name in design}
-        return resolved_fold(self._parts, self._tags, {**self._designs, **changed})
+        return resolved_fold(self._parts, self._tags, {**self._designs, **_declared(design, self)})
 
     def refine(
         self, part: str, splitter: "Splitter", into: tuple[str, str] = ("train", "val")
@@ -194,14 +198,13 @@ class Fold(Mapping[str, EvalSlice]):
             parts: dict[str, EvalSlice] = {}
             for name in self:
                 parts.update(replacement if name == part else {name: self[name]})
-            designs = {k: v for k, v in self._designs.items() if k != part}
+            designs = dict(self._designs)
             if part != "train":
                 designs |= dict.fromkeys(into, before_narrowing(self._designs[part], self[part]))
             elif into[1] == "train":
                 designs[into[0]] = declare(inner.design["test"], into[0], parts)
             else:
                 designs[into[1]] = inner._designs["test"]
-            designs.pop("train", None)
             yield resolved_fold(
                 parts, merge_tags(self._tags, inner.tags, "inner_", always=True), designs
             )
@@ -274,9 +277,6 @@ class Fold(Mapping[str, EvalSlice]):
     def __hash__(self) -> int:
         return hash((self._tags, frozenset((name, len(part)) for name, part in self.items())))
 
-    def __reduce__(self) -> tuple[object, ...]:
-        return resolved_fold, (self._parts, dict(self._tags), self._designs)
-
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {len(part):,}" for name, part in self.items())
         return f"Fold({sizes} | {show_tags(self._tags)})" if self._tags else f"Fold({sizes})"
@@ -284,47 +284,37 @@ class Fold(Mapping[str, EvalSlice]):
     def _repr_html_(self) -> str:
         total = max(1, sum(map(len, self.values())))
         rows = [(name, f"{len(p):,}", f"{len(p) / total:.1%}") for name, p in self.items()]
-        return html_table(f"Fold ({show_tags(self._tags)})", ["part", "rows", "share"], rows)
+        table = pd.DataFrame(rows, columns=[f"Fold ({show_tags(self._tags)})", "rows", "share"])
+        return table.to_html(index=False, classes=NO_FORMULAS)
 
 
 def _declared(given: Any, parts: Mapping[str, EvalSlice]) -> dict[str, Design]:
     held_out = [name for name in parts if name != "train"]
     given = given if isinstance(given, Mapping) else dict.fromkeys(held_out, given)
-    designs = dict.fromkeys(held_out, UNKNOWN)
     for name, design in given.items():
-        if name not in designs or not isinstance(design, Design):
+        if name not in held_out or not isinstance(design, Design):
             raise SplitError(
                 f"A design is a Design for one of the parts {show_some(held_out)}, such as "
                 f"test=Design('rows'), but got {name}={show(design)}."
             )
-        designs[name] = declare(design, name, parts)
-    return designs
+    return {name: declare(design, name, parts) for name, design in given.items()}
 
 
-def resolved_fold(
-    parts: Mapping[str, EvalSlice],
-    tags: Mapping[str, Hashable],
-    designs: Design | Mapping[str, Design],
-) -> Fold:
+def _for_each_part(designs: Designs, parts: Collection[str]) -> Mapping[str, Design]:
+    """One design for each held-out part, and for no other."""
+    given = dict.fromkeys(parts, designs) if isinstance(designs, Design) else designs
+    return FrozenMapping({name: given.get(name, UNKNOWN) for name in parts if name != "train"})
+
+
+def resolved_fold(parts: Mapping[str, EvalSlice], tags: Tags, designs: Designs) -> Fold:
     """A fold of parts, tags and designs that need no checks, and are kept as they are."""
     fold = object.__new__(Fold)
-    held_out = (name for name in parts if name != "train")
     fold._parts, fold._tags = dict(parts), FrozenMapping(tags)
-    fold._designs = FrozenMapping(
-        {
-            name: designs if isinstance(designs, Design) else designs.get(name, UNKNOWN)
-            for name in held_out
-        }
-    )
+    fold._designs = _for_each_part(designs, parts)
     return fold
 
 
-def masked_fold(
-    data: EvalSlice,
-    masks: Mapping[str, Array],
-    tags: Mapping[str, Hashable],
-    designs: Design | Mapping[str, Design],
-) -> Fold:
+def masked_fold(data: EvalSlice, masks: Mapping[str, Array], tags: Tags, designs: Designs) -> Fold:
     """`resolved_fold`, from a boolean for each row of `data` and each part."""
     parts = {name: data.where(mask, name) for name, mask in masks.items()}
     return resolved_fold(parts, tags, designs)
@@ -348,24 +338,20 @@ def refuse_pair_fold(fold: Fold, step: str) -> None:
         )
 
 
-def _check_tag(name: str, value: Hashable) -> Hashable:
-    try:
-        hash(value)
-    except TypeError:
-        raise SplitError(
-            f"Tag {name}={show(value)} is not hashable. Use a number, text or a tuple."
-        ) from None
-    tag: Hashable = native(value)
-    return tag
+def _check_tags(tags: Tags) -> dict[str, Hashable]:
+    for name, value in tags.items():
+        if not pd.api.types.is_hashable(value):
+            raise SplitError(
+                f"Tag {name}={show(value)} is not hashable. Use a number, text or a tuple."
+            )
+    return {name: native(value) for name, value in tags.items()}
 
 
-def show_tags(tags: Mapping[str, Hashable]) -> str:
+def show_tags(tags: Tags) -> str:
     return ", ".join(f"{name}={show(value)}" for name, value in tags.items()) or "no tags"
 
 
-def merge_tags(
-    kept: Mapping[str, Hashable], added: Mapping[str, Hashable], prefix: str, always: bool = False
-) -> dict[str, Hashable]:
+def merge_tags(kept: Tags, added: Tags, prefix: str, always: bool = False) -> dict[str, Hashable]:
     """Both sets of tags, with `prefix` put before an added name until it is free."""
     tags = dict(kept)
     for name, value in added.items():
@@ -403,10 +389,8 @@ def check_tag_names(fold: Fold, columns: Collection[Hashable]) -> None:
 
 def each_fold(folds: Iterable[Fold] | Fold) -> Iterator[Fold]:
     """The folds, lazily. Having none is an error, so that a spent generator cannot pass."""
-    if isinstance(folds, Fold):
-        folds = [folds]
     empty = True
-    for fold in folds if isinstance(folds, Iterable) else [folds]:
+    for fold in folds if isinstance(folds, Iterable) and not isinstance(folds, Fold) else [folds]:
         if not isinstance(fold, Fold):
             raise SplitError(
                 f"Expected folds, but got a value of type {type(fold).__name__}. "

@@ -9,12 +9,7 @@ import narwhals.stable.v1 as nw
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import (
-    EXACT_IN_FLOAT,
-    Series,
-    combine,
-    missing_column,
-)
+from eval_toolkit.core.columns import EXACT_IN_FLOAT, Series, combine, missing_column
 from eval_toolkit.core.errors import SplitError, show
 from eval_toolkit.core.values import native
 

@@ -34,22 +34,26 @@ def as_records(columns: dict[Any, Array]) -> Array:
     return np.asarray(np.rec.fromarrays(list(columns.values()), dtype=fields)).view(fields)
 
 
+def event_column(labels: pd.DataFrame) -> Hashable:
+    """The event of a survival label, which is a boolean beside a number. Otherwise None."""
+    if labels.shape[1] != 2:
+        return None
+    kinds = "".join(plain(column.dropna()).dtype.kind for _, column in labels.items())
+    return labels.columns[kinds.index("b")] if kinds.replace("b", "") in ("f", "i", "u") else None
+
+
 def read_labels(labels: Series | pd.DataFrame, structured: bool = False) -> Array:
     """Labels in the plain dtype that scikit-learn expects, with none missing.
 
-    Several make a matrix. A boolean beside a number is a survival label, and makes records with
-    the event first, as scikit-survival expects.
+    Several make a matrix. A survival label makes records with the event first, as scikit-survival
+    expects.
     """
     if isinstance(labels, pd.Series):
         return _read_one(labels)
+    if not structured and (event := event_column(labels)) is not None:
+        labels, structured = labels[[event, *labels.columns.drop([event])]], True
     # The event and the time of a survival label cannot be scored apart.
-    events = sum(pd.api.types.infer_dtype(column) == "boolean" for _, column in labels.items())
-    several = not structured and (labels.shape[1], events) != (2, 1)
-    columns = {name: _read_one(column, several) for name, column in labels.items()}
-    kinds = sorted(values.dtype.kind for values in columns.values())
-    if not structured and kinds in (["b", "f"], ["b", "i"], ["b", "u"]):
-        columns = dict(sorted(columns.items(), key=lambda item: item[1].dtype.kind))
-        structured = True
+    columns = {name: _read_one(column, several=not structured) for name, column in labels.items()}
     return as_records(columns) if structured else np.column_stack(list(columns.values()))
 
 

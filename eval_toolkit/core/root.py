@@ -11,9 +11,10 @@ import pandas as pd
 from scipy import sparse
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Series, missing_column, plain
+from eval_toolkit.core.columns import EXACT_IN_FLOAT, Array, Series, missing_column
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.frames import as_pandas
+from eval_toolkit.core.labels import event_column
 
 Reader = TypeVar("Reader", bound=Callable[..., Any])
 
@@ -60,20 +61,19 @@ class Root:
         return len(self.frame)
 
     @property
+    def label_names(self) -> tuple[Hashable, ...]:
+        return self.label_cols or (self.label_col,)
+
+    @property
     def has_label(self) -> bool:
-        return bool(self.label_cols) or self.label_col in self.frame.columns
+        return self.label_names[0] in self.frame.columns
 
     def label_columns(self) -> list[Series]:
-        names = self.label_cols or (self.label_col,)
-        return list(map(self.column, names)) if self.has_label else []
+        return list(map(self.column, self.label_names)) if self.has_label else []
 
     @cached_property
     def event_col(self) -> Hashable:
-        """The event of a survival label, which is a boolean beside a number. Otherwise None."""
-        kinds = {name: plain(self.frame[name].dropna()).dtype.kind for name in self.label_cols[:3]}
-        if sorted(kinds.values()) not in (["b", "f"], ["b", "i"], ["b", "u"]):
-            return None
-        return min(kinds, key=kinds.__getitem__)
+        return event_column(self.frame[list(self.label_cols)])
 
     def has_column(self, name: Hashable) -> bool:
         return isinstance(name, Hashable) and isinstance(self.frame.get(name), pd.Series)
@@ -100,8 +100,7 @@ class Root:
 
     def check_features(self) -> None:
         if self.features is None:
-            labels = self.label_cols or (self.label_col,)
-            others = [name for name in self.frame.columns if name not in labels]
+            others = [name for name in self.frame.columns if name not in self.label_names]
             raise SplitError(
                 "The slice has no features. They are never guessed, since a site or ID column "
                 f"would leak: pass feature_cols= from {show_some(others, 40) or 'new columns'}."
@@ -168,7 +167,7 @@ def root_from_frame(
     root = _with_labels(Root(_check_frame(df), None), label_col)
     if feature_cols is None:
         return root
-    names, labels = root.names(feature_cols), root.label_cols or (root.label_col,)
+    names, labels = root.names(feature_cols), root.label_names
     for name in names:
         if name not in root.frame.columns:
             raise missing_column(name, root.frame.columns)

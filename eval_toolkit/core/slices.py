@@ -13,13 +13,16 @@ from eval_toolkit.core.columns import (
     Series,
     factorize,
     merge_spellings,
+    plain,
     refuse_missing,
 )
 from eval_toolkit.core.errors import SplitError, show, show_some, warn
 from eval_toolkit.core.frames import as_pandas
-from eval_toolkit.core.html import html_table
 from eval_toolkit.core.labels import as_records
 from eval_toolkit.core.root import Root, once_per_root, root_from_arrays, root_from_frame
+
+# These classes of a table stop MathJax from reading the text between two dollar signs as a formula.
+NO_FORMULAS = "tex2jax_ignore mathjax_ignore"
 
 
 class EvalSlice:
@@ -211,11 +214,12 @@ class EvalSlice:
 
     def _repr_html_(self) -> str:
         facts = {
+            "name": self._name,
             "rows": f"{len(self):,} of {len(self._root):,}",
             **self._roles(),
             "columns": show_some(self._root.frame.columns, 12),
         }
-        return html_table("EvalSlice", ["name", self._name], facts.items())
+        return pd.DataFrame({"EvalSlice": facts}).to_html(classes=NO_FORMULAS)
 
 
 def slice_of(root: Root, rows: Array | None, name: str) -> EvalSlice:
@@ -301,7 +305,7 @@ def check_mask(data: EvalSlice, mask: ArrayLike) -> Array:
                 "The mask's index differs from the slice's, so their rows may not match. Build "
                 "the mask from data.column(...), or pass .to_numpy() to pair rows by position."
             )
-        mask = mask.astype(object).infer_objects() if mask.dtype != bool else mask
+        mask = plain(mask)
     flags = np.asarray(mask)
     if flags.shape != (len(data),) or (flags.size and flags.dtype != bool):
         raise SplitError(

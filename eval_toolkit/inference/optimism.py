@@ -14,13 +14,12 @@ from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.frames import read_table
 from eval_toolkit.core.progress import progress_bar
 from eval_toolkit.core.seeds import check_seed, stream
-from eval_toolkit.core.subgroups import Subgroups
 from eval_toolkit.inference.designs import mean_score, on_metric_scale
 from eval_toolkit.inference.designs.bootstrap import OUT_OF_BAG
 from eval_toolkit.inference.estimate import Estimate
 from eval_toolkit.inference.results import Result, report
 from eval_toolkit.inference.steps import Step
-from eval_toolkit.metrics.base import MetricSpec, score_groups
+from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.inputs import MetricInput
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.stats.optimism import harrell, point_632_plus
@@ -49,35 +48,29 @@ HARRELL = Step(
 )
 
 
-def _score_each(metric: MetricSpec, inputs: MetricInput, sizes: list[int]) -> Array:
-    """The values of consecutive groups of rows. One that lacks a class of a mean is NaN."""
-    groups = Subgroups(np.arange(len(sizes)).repeat(sizes), [()] * len(sizes))
-    return np.array([np.nan if note else v for v, note in score_groups(metric, inputs, groups)])
+def _score(metric: MetricSpec, inputs: MetricInput | str) -> float:
+    """It is NaN for rows that have no predictions, or that lack a class of a mean."""
+    if isinstance(inputs, str):
+        return math.nan
+    ((value, note),) = metric.scores(inputs)
+    return math.nan if note else value
 
 
 def _scores(table: PredictionTable, metric: MetricSpec, fits: Sequence[Array]) -> Array:
-    """The value of each fit's predictions, or NaN."""
-    inputs = table.inputs(metric, np.concatenate(fits))
-    if not isinstance(inputs, str):
-        return _score_each(metric, inputs, list(map(len, fits)))
-    if len(fits) == 1:
-        return np.array([np.nan])
-    # Some fits never saw a class, and the others still count.
-    return np.concatenate([_scores(table, metric, [fit]) for fit in fits])
+    return np.array([_score(metric, table.inputs(metric, fit)) for fit in fits])
 
 
 def _no_information(metric: MetricSpec, inputs: MetricInput, seed: int) -> float:
     """The mean score with shuffled labels. With few rows, each meets every prediction once."""
-    n_rows = len(inputs.y)
-    n_shuffles = min(n_rows, _MOST_SHUFFLES, math.ceil(_MOST_SHUFFLED_ROWS / n_rows))
+    n_rows, values = len(inputs.y), []
     order = stream(seed, "no information").permutation(n_rows)
-    donors = np.concatenate([np.roll(order, shift) for shift in range(n_shuffles)])
-    shuffled = inputs.take(np.tile(np.arange(n_rows), n_shuffles))
-    shuffled = shuffled._replace(response=inputs.response[donors])
-    if (weights := inputs.weights) is not None:  # A pair weighs as much as both its rows do.
-        shuffled = shuffled._replace(weights=shuffled.weights * weights[donors] / weights.mean())
-    values = _score_each(metric, shuffled, [n_rows] * n_shuffles)
-    return math.nan if np.isnan(values).all() else float(np.nanmean(values))
+    for shift in range(min(n_rows, _MOST_SHUFFLES, math.ceil(_MOST_SHUFFLED_ROWS / n_rows))):
+        donors, weights = np.roll(order, shift), inputs.weights
+        if weights is not None:  # A pair weighs as much as both its rows do.
+            weights = weights * weights[donors] / weights.mean()
+        shuffled = inputs._replace(response=inputs.response[donors], weights=weights)
+        values.append(_score(metric, shuffled))
+    return float(pd.Series(values).mean())
 
 
 def _apparent(
@@ -91,14 +84,12 @@ def _apparent(
     for fit in fits:
         if isinstance(inputs := table.inputs(metric, fit), str):
             return inputs
-        ((value, note),) = score_groups(metric, inputs)
+        ((value, note),) = metric.scores(inputs)
         if note:
             return note
-        scores.append(
-            (value, 0 if metric.greater is None else _no_information(metric, inputs, seed))
-        )
-    apparent, chance = np.mean(scores, axis=0).tolist()
-    return apparent, chance
+        chance = 0 if metric.greater is None else _no_information(metric, inputs, seed)
+        scores.append((value, chance))
+    return tuple(np.mean(scores, axis=0).tolist())
 
 
 def _out_of_bag(

@@ -12,13 +12,10 @@ from sklearn import metrics as sk
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import show_some
 from eval_toolkit.core.labels import distinct
-from eval_toolkit.metrics.base import POSITIVE, SHARE, SIGNED, SKILL, Formula, MetricSpec, ratio
-from eval_toolkit.metrics.confusion import of_class_sums
+from eval_toolkit.metrics.base import POSITIVE, SHARE, SIGNED, SKILL, MetricSpec, ratio
+from eval_toolkit.metrics.confusion import check_classes, of_class_sums
 from eval_toolkit.metrics.functions import BY_SKLEARN, by_sklearn
-from eval_toolkit.metrics.inputs import ONE_CLASS, MetricInput, UndefinedError
-from eval_toolkit.metrics.two_classes import check_classes
-
-_ALL_ONE_CLASS = "the labels and predictions are all one class"
+from eval_toolkit.metrics.inputs import ONE_CLASS, MetricInput
 
 
 def _recalls(tp: Array, fn: Array, fp: Array, listed: Array) -> Sequence[Array]:
@@ -80,9 +77,8 @@ def _steps(metric: MetricSpec, inputs: MetricInput) -> tuple[Array, Array, Array
 def _weighted_kappa(metric: MetricSpec, inputs: MetricInput) -> Any:
     true, predicted, weights, costs = _steps(metric, inputs)
     n_true, n_predicted = (np.bincount(side, weights, len(costs)) for side in (true, predicted))
-    if not (expected := n_true @ costs @ n_predicted) > 0:
-        raise UndefinedError(_ALL_ONE_CLASS)
-    return 1 - weights @ costs[true, predicted] * weights.sum() / expected
+    observed, expected = weights @ costs[true, predicted], n_true @ costs @ n_predicted
+    return 1 - ratio(observed * weights.sum(), expected)
 
 
 def _weighted_kappa_left_out(metric: MetricSpec, inputs: MetricInput, *_: Any) -> Array:
@@ -99,7 +95,9 @@ def _weighted_kappa_left_out(metric: MetricSpec, inputs: MetricInput, *_: Any) -
 def _with_weights(metric: MetricSpec, weights: Any = None, labels: Any = None) -> MetricSpec:
     if weights not in ("linear", "quadratic"):
         return metric if weights is None and labels is None else by_sklearn(metric)
-    formula = Formula(_weighted_kappa, "jackknife", _weighted_kappa_left_out, only_rows=True)
+    formula = metric.formula._replace(
+        value=_weighted_kappa, left_out=_weighted_kappa_left_out, only_rows=True
+    )
     return attrs.evolve(metric, formula=formula, label=f"kappa with {weights} weights")
 
 
@@ -129,7 +127,7 @@ ROWS = [
     _AGREEMENT(
         "cohen_kappa",
         "Cohen's kappa",
-        of_class_sums(_kappa_terms, _kappa, _ALL_ONE_CLASS),
+        of_class_sums(_kappa_terms, _kappa, "the labels and predictions are all one class"),
         sk.cohen_kappa_score,
         with_options=_with_weights,
     ),

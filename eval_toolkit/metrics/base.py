@@ -12,7 +12,6 @@ import numpy as np
 from eval_toolkit.core.columns import Array, Bounds, rows_by_group
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.labels import distinct
-from eval_toolkit.core.subgroups import Subgroups
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.metrics.horizon import at_horizon, target_at_horizon
 from eval_toolkit.metrics.inputs import (
@@ -22,6 +21,7 @@ from eval_toolkit.metrics.inputs import (
     RANKING,
     RISK,
     MetricInput,
+    Scores,
     Target,
     UndefinedError,
 )
@@ -48,13 +48,14 @@ class Formula(NamedTuple):
     """How a metric is computed. Each function takes the metric and the rows, and ignores `sign`.
 
     Attributes:
-        value: The metric's value. It raises `UndefinedError` if there is none.
+        value: The metric's value. If there is none, it gives NaN or raises `UndefinedError`.
         interval: The key of the interval method that suits it, in `inference.methods`.
         left_out: A shortcut to the value without each group of rows in turn, for the jackknife.
             It also takes each row's group, or None if each is its own, and the number of groups.
         only_rows: Whether `left_out` serves only for single rows.
         by_group: A shortcut to the value within each group, with the same arguments.
         terms: What each row adds to each sum, if the metric is a function of sums.
+        undefined: What it means if `value` gives NaN.
     """
 
     value: Callable[..., Any]
@@ -63,6 +64,7 @@ class Formula(NamedTuple):
     by_group: Callable[..., Array] | None = None
     terms: Callable[..., Sequence[Array]] | None = None
     only_rows: bool = False
+    undefined: str = "the metric returned nan"
 
 
 @attrs.frozen
@@ -166,11 +168,11 @@ class MetricSpec:
                     f"{show_some(target.classes)}. Pass pos_label= to score one class against the "
                     "rest, or use an average over classes, such as 'f1_macro' or 'roc_auc_ovr'."
                 )
-            self.positive(target, needed=self.covers == "positive")
+            self.positive(target)
 
-    def positive(self, target: Target, needed: bool = True) -> Any:
-        """The positive class. If it is not `needed` and nobody named it, the later label."""
-        return target.positive(needed, self.pos_label, f"Metric {self.name!r}")
+    def positive(self, target: Target) -> Any:
+        """The positive class. If it does not matter and nobody named it, the later label."""
+        return target.positive(self.covers == "positive", self.pos_label, f"Metric {self.name!r}")
 
     def focal_class(self, target: Target) -> Any:
         """The named class that it sets against all the others, however many they are, or None."""
@@ -178,6 +180,23 @@ class MetricSpec:
             return target.pos_label if self.pos_label is None else self.pos_label
         labels = self.options.get("labels")
         return labels[0] if self.average and labels is not None and len(labels) == 1 else None
+
+    def two_classes(self, inputs: MetricInput) -> tuple[Array, Array]:
+        """Which rows are positive, and their scores for that class or whether it is predicted."""
+        response, positive = inputs.response, self.positive(inputs.target)
+        if not isinstance(response, Scores):
+            return inputs.y == positive, response == positive
+        if len(response.classes) == 1 or self.focal_class(inputs.target) is None:
+            inputs.true_columns()
+            if len(response.classes) > 2:
+                absent = [label for label in response.classes if label not in inputs.y]
+                raise UndefinedError(f"the part lacks the class {show_some(absent)}")
+        return inputs.y == positive, response.of(positive)
+
+    def need_both_classes(self, inputs: MetricInput) -> None:
+        inputs.need_two_classes()
+        if not np.any(inputs.y == (positive := self.positive(inputs.target))):
+            raise UndefinedError(f"the part lacks the class {positive!r}")
 
     def prepare(self, inputs: MetricInput) -> MetricInput:
         """The rows as the formula takes them: at a horizon, with a weighted yes-or-no label."""
@@ -210,11 +229,17 @@ class MetricSpec:
         if math.isinf(value):  # Leaving such a score out of a mean would flatter the model.
             return math.nan, f"{FAILED}the score is infinite, or too large to compute"
         if math.isnan(value):
-            return math.nan, f"{UNDEFINED}the metric returned nan"
+            return math.nan, UNDEFINED + self.formula.undefined
         return self.sign * value, ""
 
-    def by_group(self, inputs: MetricInput, codes: Array, n_groups: int) -> list[tuple[float, str]]:
-        """The value and the note of each subgroup."""
+    def scores(self, inputs: MetricInput, codes: Array | None = None) -> list[tuple[float, str]]:
+        """The value and note of each subgroup, or of all rows. Rows without weight are absent."""
+        n_groups = 1 if codes is None else int(codes.max()) + 1
+        if inputs.weights is not None and not inputs.weights.all():
+            rows = np.flatnonzero(inputs.weights)
+            inputs, codes = inputs.take(rows), None if codes is None else codes[rows]
+        if codes is None or n_groups == 1:
+            return [self._noted_result(inputs)]
         values = np.full(n_groups, np.nan)
         # At a horizon, each subgroup has censoring weights of its own.
         if self.formula.by_group is not None and self.response != RISK:
@@ -224,8 +249,21 @@ class MetricSpec:
         if len(remaining := np.flatnonzero(~np.isfinite(values))):
             groups = rows_by_group(codes, n_groups)
             for group in remaining:
-                results[group] = _noted_result(self, inputs.take(groups[group]))
+                results[group] = self._noted_result(inputs.take(groups[group]))
         return results
+
+    def _noted_result(self, inputs: MetricInput) -> tuple[float, str]:
+        """A plain mean over classes measures something else in a part that lacks one of them."""
+        value, note = self.result(inputs)
+        if note or self.average != "macro":
+            return value, note
+        if inputs.target.several:
+            absent = np.flatnonzero(~inputs.y.any(axis=0)).tolist()
+        else:
+            present = set(distinct(inputs.y))
+            absent = [label for label in inputs.target.classes if label not in present]
+        absent = [label for label in absent if label in self.options.get("labels", absent)]
+        return value, f"{PARTIAL}the part lacks the class {show_some(absent)}" if absent else ""
 
     def terms(self, inputs: MetricInput) -> Sequence[Array]:
         """For the interval "proportion", a success and a trial. For "mean_loss", a loss first."""
@@ -248,29 +286,5 @@ class MetricSpec:
 Row = Callable[..., MetricSpec]  # Makes a row, with the defaults of its family.
 
 
-def _noted_result(metric: MetricSpec, inputs: MetricInput) -> tuple[float, str]:
-    """A plain mean over the classes measures something else in a part that lacks one of them."""
-    value, note = metric.result(inputs)
-    if note or metric.average != "macro":
-        return value, note
-    if inputs.target.several:
-        classes, present = list(range(inputs.y.shape[1])), np.flatnonzero(inputs.y.any(axis=0))
-    else:
-        classes, present = inputs.target.classes, inputs.y
-    listed = metric.options.get("labels")
-    absent = set(classes).intersection(classes if listed is None else listed) - {*distinct(present)}
-    names = show_some(label for label in classes if label in absent)
-    return value, f"{PARTIAL}the part lacks the class {names}" if absent else ""
-
-
-def score_groups(
-    metric: MetricSpec, inputs: MetricInput, groups: Subgroups | None = None
-) -> list[tuple[float, str]]:
-    """The value and note of each subgroup, or of all the rows. Rows without weight are absent."""
-    codes = None if groups is None else groups.codes
-    if inputs.weights is not None and not inputs.weights.all():
-        rows = np.flatnonzero(inputs.weights)
-        inputs, codes = inputs.take(rows), None if codes is None else codes[rows]
-    if groups is None or codes is None:
-        return [_noted_result(metric, inputs)]
-    return metric.by_group(inputs, codes, len(groups.keys))
+def score_groups(metric: MetricSpec, inputs: MetricInput, groups: Any = None) -> Any:
+    return metric.scores(inputs, None if groups is None else groups.codes)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import attrs
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, log_expit, logit
@@ -12,7 +13,6 @@ from eval_toolkit.core.columns import Array
 from eval_toolkit.metrics.base import POSITIVE, UNBOUNDED, UNIT, Formula, MetricSpec, ratio
 from eval_toolkit.metrics.inputs import PROBA, MetricInput, UndefinedError
 from eval_toolkit.metrics.sums import of_sums
-from eval_toolkit.metrics.two_classes import need_both_classes, two_classes
 
 _N_BINS = 10
 
@@ -23,7 +23,7 @@ _Fit = Callable[[Array, Array, Array], tuple[float, Array, Array]]
 
 def _observed_and_expected(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
     """At a horizon, the risks of the censored rows count too."""
-    (true, risks), weights = two_classes(metric, inputs), inputs.weights_or_ones()
+    (true, risks), weights = metric.two_classes(inputs), inputs.weights_or_ones()
     own = weights if inputs.own_weights is None else inputs.own_weights
     return weights * true, weights, own * risks, own
 
@@ -34,7 +34,7 @@ def _ratio_of_means(observed: Array, n_known: Array, expected: Array, n: Array) 
 
 def calibration_gaps(metric: MetricSpec, inputs: MetricInput) -> tuple[Array, Array]:
     """Each row's bin, of ten that are equally wide and closed on the right, and its residual."""
-    true, risks = two_classes(metric, inputs)
+    true, risks = metric.two_classes(inputs)
     bins = (np.arange(1, _N_BINS) / _N_BINS).astype(risks.dtype).searchsorted(risks)
     return bins, true - risks.astype(float)
 
@@ -97,13 +97,13 @@ def _logistic_regression(true: Array, design: Array, weights: Array) -> Array:
 
 
 def _coefficient(fit: _Fit, metric: MetricSpec, inputs: MetricInput) -> float:
-    true, risks = two_classes(metric, inputs)
+    true, risks = metric.two_classes(inputs)
     return fit(true, risks.astype(float), inputs.weights_or_ones())[0]
 
 
 def _one_step(fit: _Fit, metric: MetricSpec, inputs: MetricInput, *_: Any) -> Array:
     """Without each row, by one Newton step from the fit to all rows (Pregibon 1981)."""
-    (true, risks), weights = two_classes(metric, inputs), inputs.weights_or_ones()
+    (true, risks), weights = metric.two_classes(inputs), inputs.weights_or_ones()
     coefficient, fitted, design = fit(true, risks.astype(float), weights)
     variances = weights * fitted * (1 - fitted)
     directions = np.linalg.pinv((design * variances) @ design.T, hermitian=True) @ design
@@ -113,11 +113,10 @@ def _one_step(fit: _Fit, metric: MetricSpec, inputs: MetricInput, *_: Any) -> Ar
 
 
 def _regression(name: str, fit: _Fit, null: float) -> MetricSpec:
-    formula = Formula(
-        partial(_coefficient, fit), "jackknife", partial(_one_step, fit), only_rows=True
-    )
-    key, label = f"calibration_{name}", f"calibration {name}"
-    return _OF_RISKS(key, label, formula, bounds=UNBOUNDED, null=null, check=need_both_classes)
+    value, left_out = partial(_coefficient, fit), partial(_one_step, fit)
+    formula = Formula(value, "jackknife", left_out, only_rows=True)
+    row = _OF_RISKS(f"calibration_{name}", f"calibration {name}", formula, bounds=UNBOUNDED)
+    return attrs.evolve(row, null=null, check=MetricSpec.need_both_classes)
 
 
 _OF_RISKS = partial(MetricSpec, response=PROBA, covers="positive")

@@ -12,11 +12,10 @@ from sklearn import metrics as sk
 from eval_toolkit.core.arguments import is_number
 from eval_toolkit.core.columns import Array
 from eval_toolkit.metrics.base import LOSS, POSITIVE, SHARE, UNIT, Formula, MetricSpec, Row, ratio
-from eval_toolkit.metrics.confusion import Outcomes, of_class_sums
+from eval_toolkit.metrics.confusion import Outcomes, check_classes, of_class_sums
 from eval_toolkit.metrics.functions import BY_SKLEARN, by_sklearn, several_by_sklearn, with_formula
 from eval_toolkit.metrics.inputs import MetricInput, Target
 from eval_toolkit.metrics.sums import group_sums, mean_terms, of_sums
-from eval_toolkit.metrics.two_classes import check_classes, need_both_classes, two_classes
 
 AVERAGES = {
     "macro": "macro-averaged",
@@ -29,15 +28,17 @@ AVERAGES = {
     "ovo_weighted": "support-weighted one-vs-one",
 }
 
-# A weight for the true and false positives, then for the false and true negatives.
-Cells = tuple[float, float, float, float]
+# The four cells of two classes. A sum such as `TN + FP` says what a row in each cell adds to it.
+TP, FP, FN, TN = np.eye(4)
 # A class scores tp / (tp + a * fn + b * fp) for the costs (a, b) of its errors (Tversky 1977).
 Costs = tuple[float, float]
+_NO_POSITIVES, _NO_NEGATIVES = "the part has no positive labels", "the part has no negative labels"
 
 
 def averaged(metric: MetricSpec, average: Any) -> MetricSpec:
     """With the key and the label of that average over the classes."""
-    key, label = f"{metric.key}_{average}", f"{AVERAGES.get(average, average)} {metric.label}"
+    label = metric.label and f"{AVERAGES.get(average, average)} {metric.label}"
+    key = f"{metric.key}_{average}"
     return attrs.evolve(metric, key=key, label=label, average=average, covers="labels")
 
 
@@ -49,25 +50,24 @@ def _errors(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
     return mean_terms(inputs.y != inputs.response)
 
 
-def _cell_terms(cells: Sequence[Cells], metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
-    true, predicted = two_classes(metric, inputs)
+def _cell_terms(cells: Sequence[Array], metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
+    true, predicted = metric.two_classes(inputs)
     cell_of_row = 2 * ~predicted + ~true
-    return [np.array(weights)[cell_of_row] for weights in cells]
+    return [weights[cell_of_row] for weights in cells]
 
 
-def _rate(numerator: Cells, denominator: Cells, undefined: str, empty: float = math.nan) -> Formula:
-    """One weighted sum of the cells over another, or `empty` if that is zero."""
+def _rate(numerator: Array, denominator: Array, undefined: str, empty: float = math.nan) -> Formula:
+    """One sum of the cells over another, or `empty` if that is zero."""
     interval = "proportion" if set(denominator) <= {0, 1} else "jackknife"
     terms = partial(_cell_terms, (numerator, denominator))
     return of_sums(terms, interval, partial(ratio, otherwise=empty), undefined)
 
 
 def _tversky_rate(costs: Costs, empty: float = math.nan) -> Formula:
-    undefined = {
-        (0, 1): "the model made no positive predictions",
-        (1, 0): "the part has no positive labels",
-    }.get(costs, "there are neither positive labels nor positive predictions")  # type: ignore[arg-type]
-    return _rate((1, 0, 0, 0), (1, costs[1], costs[0], 0), undefined, empty)
+    undefined = "there are neither positive labels nor positive predictions"
+    if not all(costs):
+        undefined = _NO_POSITIVES if costs[0] else "the model made no positive predictions"
+    return _rate(TP, TP + costs[0] * FN + costs[1] * FP, undefined, empty)
 
 
 def _pooled_terms(costs: Costs, metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
@@ -89,22 +89,15 @@ def _class_scores(
 ) -> Sequence[Array]:
     scores = ratio(tp, tp + costs[0] * fn + costs[1] * fp, empty)
     included = (listed | (tp + fn + fp > 0)) & ~np.isnan(scores)
-    return np.where(included, scores, 0), included
-
-
-def _supported_scores(costs: Costs, empty: float, *counts: Array) -> Sequence[Array]:
-    scores, included = _class_scores(costs, empty, *counts)
-    support = (counts[0] + counts[1]) * included
+    scores, support = np.where(included, scores, 0), (tp + fn) * included
     return scores, included, scores * support, support, support > 0
 
 
-def _plain_mean(scores: Array, n_classes: Array) -> Array:
-    return ratio(scores, n_classes).clip(0, 1)
-
-
-def _mean_by_support(*sums: Array) -> Array:
-    by_support, plain = (sums[2] / sums[3]).clip(0, 1), _plain_mean(*sums[:2])
-    return np.where(sums[4] > 0, by_support, plain)
+def _mean_score(by_support: bool, *sums: Array) -> Array:
+    """If no class that counts has any rows, the mean by support is the plain one."""
+    scores, n_classes, weighted_scores, support, n_supported = sums
+    is_weighted = by_support & (n_supported > 0)
+    return np.where(is_weighted, weighted_scores / support, ratio(scores, n_classes)).clip(0, 1)
 
 
 def _average_for_labels(metric: MetricSpec, target: Target) -> MetricSpec:
@@ -134,8 +127,8 @@ def _with_average(
     # The recalls, weighted by their denominators, add up to the pooled recall.
     if average == "micro" or n_labels == 1 or (average, costs) == ("weighted", (1, 0)):
         return attrs.evolve(metric, formula=_pooled(costs, n_labels, of_whole))
-    terms = partial(_class_scores if average == "macro" else _supported_scores, costs, of_class)
-    finish = _plain_mean if average == "macro" else _mean_by_support
+    terms = partial(_class_scores, costs, of_class)
+    finish = partial(_mean_score, average == "weighted")
     return attrs.evolve(metric, formula=of_class_sums(terms, finish, "no class has a score"))
 
 
@@ -158,7 +151,7 @@ def _ratio_of_rates(called: Array, positives: Array, miscalled: Array, negatives
 
 def _need_classes_of_both_kinds(metric: MetricSpec, inputs: MetricInput) -> None:
     check_classes(metric, inputs)
-    need_both_classes(metric, inputs)
+    metric.need_both_classes(inputs)
 
 
 def _tversky(key: str, label: str, costs: Costs, func: Any = None) -> MetricSpec:
@@ -166,9 +159,9 @@ def _tversky(key: str, label: str, costs: Costs, func: Any = None) -> MetricSpec
     return _OF_ONE_CLASS(key, label, _tversky_rate(costs), func, with_options=options)
 
 
-def _likelihood_ratio(call: str, positives: Cells, negatives: Cells, **scale: Any) -> MetricSpec:
+def _likelihood_ratio(call: str, positives: Array, negatives: Array, **scale: Any) -> MetricSpec:
     """How much likelier a prediction, positive or negative, is for positives than for negatives."""
-    terms = partial(_cell_terms, (positives, (1, 0, 1, 0), negatives, (0, 1, 0, 1)))
+    terms = partial(_cell_terms, (positives, TP + FN, negatives, FP + TN))
     formula = of_sums(terms, finish=_ratio_of_rates, undefined="the ratio's denominator is zero")
     row = _OF_ONE_CLASS(f"{call}_likelihood_ratio", f"{call} likelihood ratio", formula, **scale)
     return attrs.evolve(row, null=1, is_ratio=True, check=_need_classes_of_both_kinds)
@@ -176,9 +169,8 @@ def _likelihood_ratio(call: str, positives: Cells, negatives: Cells, **scale: An
 
 _OF_ROWS: Row = partial(MetricSpec, check=check_classes, for_labels=several_by_sklearn, bounds=UNIT)
 _OF_ONE_CLASS: Row = partial(MetricSpec, check=check_classes, covers="positive", **SHARE)
-_ERROR_RATE, _NO_NEGATIVES = of_sums(_errors, "proportion"), "the part has no negative labels"
-_NPV = _rate((0, 0, 0, 1), (0, 0, 1, 1), "the model made no negative predictions")
-_FPR = _rate((0, 1, 0, 0), (0, 1, 0, 1), _NO_NEGATIVES)
+_ERROR_RATE = of_sums(_errors, "proportion")
+_NPV = _rate(TN, TN + FN, "the model made no negative predictions")
 
 ROWS = [
     _OF_ROWS("accuracy", "accuracy", of_sums(_hits, "proportion"), sk.accuracy_score, greater=True),
@@ -190,9 +182,9 @@ ROWS = [
     _tversky("jaccard", "Jaccard index", (1, 1), sk.jaccard_score),
     _OF_ONE_CLASS("fbeta", "F-beta", BY_SKLEARN, sk.fbeta_score, with_options=_with_beta),
     _OF_ONE_CLASS("sensitivity", "sensitivity", _tversky_rate((1, 0))),
-    _OF_ONE_CLASS("specificity", "specificity", _rate((0, 0, 0, 1), (0, 1, 0, 1), _NO_NEGATIVES)),
+    _OF_ONE_CLASS("specificity", "specificity", _rate(TN, TN + FP, _NO_NEGATIVES)),
     _OF_ONE_CLASS("npv", "negative predictive value", _NPV),
-    _OF_ONE_CLASS("fpr", "false positive rate", _FPR, greater=False),
-    _likelihood_ratio("positive", (1, 0, 0, 0), (0, 1, 0, 0), bounds=POSITIVE),
-    _likelihood_ratio("negative", (0, 0, 1, 0), (0, 0, 0, 1), **LOSS),
+    _OF_ONE_CLASS("fpr", "false positive rate", _rate(FP, FP + TN, _NO_NEGATIVES), greater=False),
+    _likelihood_ratio("positive", TP, FP, bounds=POSITIVE),
+    _likelihood_ratio("negative", FN, TN, **LOSS),
 ]

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Hashable, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import attrs
@@ -11,9 +10,15 @@ import numpy as np
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.metrics.base import UNBOUNDED, Formula, MetricSpec
-from eval_toolkit.metrics.inputs import PREDICT, MetricInput, Scores, Target, UndefinedError
+from eval_toolkit.metrics.inputs import (
+    PREDICT,
+    MetricInput,
+    Scores,
+    Target,
+    UndefinedError,
+    has_fractions,
+)
 from eval_toolkit.metrics.sums import mean_terms, of_sums
-from eval_toolkit.metrics.two_classes import has_fractions, two_classes
 
 
 def parameters_of(func: Any) -> Mapping[str, inspect.Parameter]:
@@ -42,39 +47,32 @@ def _as_number(metric: MetricSpec, value: Any) -> float:
         ) from None
 
 
-def _evaluate(metric: MetricSpec, inputs: MetricInput, pos_label: inspect.Parameter | None) -> Any:
+def _evaluate(metric: MetricSpec, inputs: MetricInput) -> Any:
     """Call the user's function with what `make_scorer` would give it, as a copy."""
     if missing := [column for column in metric.columns if column not in inputs.columns]:
         raise SplitError(
             f"Metric {metric.name!r} reads the column {show_some(missing)}, but only labels and "
             "predictions are at hand here. Use a metric without columns=."
         )
-    options = {name: inputs.columns[column].copy() for name, column in metric.column_arguments}
+    columns = {name: inputs.columns[column].copy() for name, column in metric.column_arguments}
     target, response = inputs.target, inputs.response
-    named = target.pos_label if metric.pos_label is None else metric.pos_label
-    if pos_label is not None and named is not None:
-        options["pos_label"] = named
-    elif pos_label is not None and pos_label.default is not pos_label.empty:
-        named = pos_label.default
     if isinstance(response, Scores):
         response.columns_of(inputs.y)
         is_binary = len(response.classes) <= 2
-        response = response.of(target.positive(False, named)) if is_binary else response.values
+        response = response.of(metric.positive(target)) if is_binary else response.values
     elif metric.response[0] not in PREDICT and not target.several:
         are_classes = len(target.classes) <= 2 or inputs.y.dtype == object
         if are_classes and np.isin(response, target.classes).all():
             raise ValueError("it takes scores, but there are only predicted classes")
-    return _call(metric, inputs.weights, inputs.y.copy(), response.copy(), **options)
+    return _call(metric, inputs.weights, inputs.y.copy(), response.copy(), **columns)
 
 
-def _value(metric: MetricSpec, inputs: MetricInput, pos_label: inspect.Parameter | None) -> float:
-    return _as_number(metric, _evaluate(metric, inputs, pos_label))
+def _value(metric: MetricSpec, inputs: MetricInput) -> float:
+    return _as_number(metric, _evaluate(metric, inputs))
 
 
-def _row_terms(
-    metric: MetricSpec, inputs: MetricInput, pos_label: inspect.Parameter | None
-) -> Sequence[Array]:
-    returned = np.asarray(_evaluate(metric, inputs._replace(weights=None), pos_label))
+def _row_terms(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
+    returned = np.asarray(_evaluate(metric, inputs._replace(weights=None)))
     if returned.shape not in ((n := len(inputs.y),), (n, 1)):
         what = f"shape {returned.shape}" if returned.ndim else "a single value"
         raise SplitError(
@@ -93,13 +91,20 @@ def _row_terms(
 
 
 def _for_labels(metric: MetricSpec, target: Target) -> MetricSpec:
-    """A function whose argument is only named for scores gets `predict` if no label is a class."""
+    """A function with an argument `pos_label` is told the positive class, or its default holds."""
+    named = target.pos_label if metric.pos_label is None else metric.pos_label
+    if argument := parameters_of(metric.func).get("pos_label"):
+        if named is not None:
+            metric = attrs.evolve(metric, options={**metric.options, "pos_label": named})
+        elif argument.default is not argument.empty:
+            metric = attrs.evolve(metric, pos_label=argument.default)
     if metric.response == PREDICT or target.is_multilabel:
         return metric
+    # A function that only seems to take scores gets `predict` if the labels are no classes.
     if PREDICT[0] in metric.response and (target.several or has_fractions(target.classes)):
         return attrs.evolve(metric, response=PREDICT, ranks=False)
-    if not target.several and len(target.classes) == 2:
-        metric.positive(target, needed=False)
+    if not target.several and len(target.classes) == 2 and named is not None:
+        metric.positive(target)
     return metric
 
 
@@ -110,19 +115,17 @@ def of_function(
     columns: Mapping[str, Hashable] | None = None,
 ) -> MetricSpec:
     """The metric for a function that we know nothing of."""
-    parameters = parameters_of(func)
-    bound = partial(_row_terms if per_row else _value, pos_label=parameters.get("pos_label"))
     return MetricSpec(
         None,
         None,
-        of_sums(bound, "mean_loss") if per_row else Formula(bound),  # type: ignore[arg-type]
+        of_sums(_row_terms, "mean_loss") if per_row else Formula(_value),
         func,
         response=response,
         covers="any",
         ranks=not per_row and response != PREDICT,
         for_labels=_for_labels,
         column_arguments=tuple((columns or {}).items()),
-        takes_weights=per_row or "sample_weight" in parameters,
+        takes_weights=per_row or "sample_weight" in parameters_of(func),
     )
 
 
@@ -143,10 +146,9 @@ def _sklearn_value(metric: MetricSpec, inputs: MetricInput) -> float:
     """Left alone, scikit-learn would match the scores' columns to the classes that have rows."""
     y, response, options = inputs.y, inputs.response, {}
     if metric.covers in ("positive", "two"):
-        y, response = two_classes(metric, inputs)
+        y, response = metric.two_classes(inputs)
     elif isinstance(response, Scores):
-        inputs.need_classes_in_training()
-        y, response = response.columns_of(y), response.values
+        y, response = inputs.true_columns(), response.values
         if "labels" in parameters_of(metric.func):
             options["labels"] = np.arange(response.shape[1])
         response = response[:, 1] if response.shape[1] == 2 else response

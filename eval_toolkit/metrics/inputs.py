@@ -30,6 +30,10 @@ def is_respelt(first: Iterable[Any], second: Iterable[Any]) -> bool:
     return not set(map(loose_text, first)).isdisjoint(map(loose_text, second))
 
 
+def has_fractions(values: Iterable[Any]) -> bool:
+    return any(isinstance(value, float) and not value.is_integer() for value in values)
+
+
 def _columns(labels: Array) -> list[Array]:
     names = labels.dtype.names
     return [labels[name] for name in names] if names else list(labels.T)
@@ -180,9 +184,9 @@ class Scores:
             raise UndefinedError(f"training never saw the class {unseen}")
         return np.asarray(columns)
 
-    def of_truth(self, y_true: Array) -> Array:
-        """Each row's score for its true class."""
-        return np.asarray(self.values[np.arange(len(y_true)), self.columns_of(y_true)], dtype=float)
+    def at(self, columns: Array) -> Array:
+        """Each row's score in its own one of these columns."""
+        return np.asarray(self.values[np.arange(len(columns)), columns], dtype=float)
 
     def of(self, label: Any) -> Array:
         if label not in self.classes:
@@ -218,8 +222,9 @@ class MetricInput(NamedTuple):
         if (self.y == self.y[0]).all():
             raise UndefinedError(ONE_CLASS)
 
-    def need_classes_in_training(self) -> None:
-        """The model must have scores for two classes or more, among them each row's own."""
-        self.response.columns_of(self.y)
+    def true_columns(self) -> Array:
+        """The column of each row's class in the scores, which must be of two classes or more."""
+        columns = self.response.columns_of(self.y)
         if len(self.response.classes) == 1:
             raise UndefinedError("training saw only one class")
+        return np.asarray(columns)

@@ -14,22 +14,21 @@ from eval_toolkit.metrics.base import LOSS, POSITIVE, SHARE, SKILL, UNIT, Metric
 from eval_toolkit.metrics.functions import BY_SKLEARN, by_sklearn, with_formula
 from eval_toolkit.metrics.inputs import DECISION, PROBA, RANKING, MetricInput, Target
 from eval_toolkit.metrics.sums import mean_terms, of_sums
-from eval_toolkit.metrics.two_classes import two_classes
 
 
 def _log_losses(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
-    floor = float(np.finfo(inputs.response.values.dtype).eps)
-    return mean_terms(-np.log(inputs.response.of_truth(inputs.y).clip(floor, 1 - floor)))
+    scores = inputs.response
+    floor = float(np.finfo(scores.values.dtype).eps)
+    return mean_terms(-np.log(scores.at(scores.columns_of(inputs.y)).clip(floor, 1 - floor)))
 
 
 def _squared_errors(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
-    true, risks = two_classes(metric, inputs)
+    true, risks = metric.two_classes(inputs)
     return mean_terms((true - risks.astype(float)) ** 2)
 
 
 def _squared_errors_of_all_classes(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
-    inputs.need_classes_in_training()
-    values, of_truth = inputs.response.values, inputs.response.of_truth(inputs.y)
+    values, of_truth = inputs.response.values, inputs.response.at(inputs.true_columns())
     squares = np.einsum("ij,ij->i", values, values, dtype=float)
     losses = (squares - of_truth**2).clip(0) + (1 - of_truth) ** 2
     # scikit-learn halves the loss of two classes, so that it lies between 0 and 1.
@@ -46,19 +45,19 @@ def _brier_for_labels(metric: MetricSpec, target: Target) -> MetricSpec:
 
 def _hinge_losses(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
     """With several classes, the margin is over the best wrong one (Crammer and Singer 2001)."""
-    inputs.need_classes_in_training()
-    values, margins = inputs.response.values, inputs.response.of_truth(inputs.y)
+    values, columns = inputs.response.values, inputs.true_columns()
+    margins = inputs.response.at(columns)
     if values.shape[1] > 2:
-        wrong = np.arange(values.shape[1]) != inputs.response.columns_of(inputs.y)[:, None]
+        wrong = np.arange(values.shape[1]) != columns[:, None]
         margins = margins - values.max(axis=1, where=wrong, initial=-np.inf)
     return mean_terms((1 - margins).clip(0))
 
 
 def _among_top_k(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
     """The later class wins a tie."""
-    inputs.need_classes_in_training()
-    values, of_truth = inputs.response.values, inputs.response.of_truth(inputs.y)[:, None]
-    later = np.arange(values.shape[1]) > inputs.response.columns_of(inputs.y)[:, None]
+    values, columns = inputs.response.values, inputs.true_columns()
+    of_truth = inputs.response.at(columns)[:, None]
+    later = np.arange(values.shape[1]) > columns[:, None]
     n_ahead = ((values > of_truth) | (later & (values == of_truth))).sum(axis=1)
     return mean_terms(n_ahead < metric.options.get("k", 2))
 
@@ -78,7 +77,7 @@ def _need_two_classes(metric: MetricSpec, inputs: MetricInput) -> None:
 
 
 def _gains(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
-    (true, risks), threshold = two_classes(metric, inputs), metric.options["threshold"]
+    (true, risks), threshold = metric.two_classes(inputs), metric.options["threshold"]
     return mean_terms(np.where(true, 1.0, -threshold / (1 - threshold)) * (risks >= threshold))
 
 

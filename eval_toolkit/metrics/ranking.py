@@ -17,7 +17,6 @@ from eval_toolkit.metrics.classes import averaged
 from eval_toolkit.metrics.functions import by_sklearn, with_formula
 from eval_toolkit.metrics.inputs import PROBA, RANKING, MetricInput, Target, UndefinedError
 from eval_toolkit.metrics.sums import group_sums, remainders
-from eval_toolkit.metrics.two_classes import need_both_classes, two_classes
 
 
 class Contrast(NamedTuple):
@@ -46,7 +45,7 @@ def _need_each_class(metric: MetricSpec, inputs: MetricInput) -> None:
         if is_constant and metric.average not in ("micro", "samples"):
             raise UndefinedError("one of the labels has only one class in the part")
     elif metric.covers != "labels" or len(inputs.response.classes) <= 2:
-        need_both_classes(metric, inputs)
+        metric.need_both_classes(inputs)
     else:
         inputs.need_two_classes()
         classes = inputs.response.classes
@@ -62,7 +61,7 @@ def contrasts(metric: MetricSpec, inputs: MetricInput) -> Iterator[Contrast]:
         pairs = zip((inputs.y == 1).T, inputs.response.T, strict=True)
         yield from (Contrast(slice(None), true, s, true) for true, s in pairs if true.any())
     elif metric.covers != "labels" or len(inputs.response.classes) <= 2:
-        true, scores = two_classes(metric, inputs)
+        true, scores = metric.two_classes(inputs)
         yield Contrast(slice(None), true, scores, true)
     else:
         columns, scores = inputs.response.columns_of(inputs.y), inputs.response.values
@@ -107,18 +106,12 @@ def _mean_left_out(
     return ratio(total, shares)
 
 
-def _auc(metric: MetricSpec, inputs: MetricInput) -> float:
-    return roc.auc(*two_classes(metric, inputs), inputs.weights_or_ones())
-
-
-def _auc_by_group(metric: MetricSpec, inputs: MetricInput, groups: Array, n_groups: int) -> Array:
-    return roc.auc_by_group(
-        *two_classes(metric, inputs), inputs.weights_or_ones(), groups, n_groups
-    )
+def _auc_by_group(metric: MetricSpec, inputs: MetricInput, *groups: Any) -> Array:
+    return roc.auc_by_group(*metric.two_classes(inputs), inputs.weights_or_ones(), *groups)
 
 
 _MEAN_AUC = Formula(partial(_mean, roc.auc), "jackknife", partial(_mean_left_out, roc.auc_left_out))
-_AUC = _MEAN_AUC._replace(value=_auc, interval="delong", by_group=_auc_by_group)
+_AUC = _MEAN_AUC._replace(interval="delong", by_group=_auc_by_group)
 _PRECISION = Formula(
     partial(_mean, roc.average_precision),
     "average_precision",
@@ -157,7 +150,7 @@ def _precision_for_labels(metric: MetricSpec, target: Target) -> MetricSpec:
 
 
 def _tpr(metric: MetricSpec, inputs: MetricInput) -> float:
-    curve = roc.Roc.of(*two_classes(metric, inputs), inputs.weights_or_ones())
+    curve = roc.Roc.of(*metric.two_classes(inputs), inputs.weights_or_ones())
     return curve.tpr_at(metric.options["fpr"])
 
 

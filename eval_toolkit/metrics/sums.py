@@ -9,7 +9,7 @@ import numpy as np
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.metrics.base import Formula, MetricSpec
-from eval_toolkit.metrics.inputs import MetricInput, UndefinedError
+from eval_toolkit.metrics.inputs import MetricInput
 
 Terms = Callable[[MetricSpec, MetricInput], Sequence[Array]]
 
@@ -29,7 +29,6 @@ def remainders(sums: Array) -> Array:
 class _Sums:
     terms: Terms
     finish: Callable[..., Any]
-    undefined: str
     weighs: bool
 
     def weighted(self, metric: MetricSpec, inputs: MetricInput) -> Array:
@@ -39,11 +38,11 @@ class _Sums:
     def value(self, metric: MetricSpec, inputs: MetricInput) -> Any:
         with np.errstate(all="ignore"):
             sums = self.weighted(metric, inputs).sum(axis=1)
-            if math.isfinite(value := self.finish(*sums)):
-                return value
-        if np.isfinite(sums).all():
-            raise UndefinedError(self.undefined)
-        return math.inf
+            value = self.finish(*sums)
+        if math.isfinite(value):
+            return value
+        # Finite sums were divided by zero. Any others have overflowed.
+        return math.nan if np.isfinite(sums).all() else math.inf
 
     def by_group(self, metric: MetricSpec, inputs: MetricInput, *groups: Any) -> Array:
         return np.asarray(self.finish(*group_sums(self.weighted(metric, inputs), *groups)))
@@ -69,8 +68,8 @@ def of_sums(
         undefined: The reason if `finish` gives no number.
         weighs: Whether to multiply the terms by the rows' weights.
     """
-    sums = _Sums(terms, finish, undefined, weighs)
-    return Formula(sums.value, interval, sums.left_out, sums.by_group, terms)
+    sums = _Sums(terms, finish, weighs)
+    return Formula(sums.value, interval, sums.left_out, sums.by_group, terms, undefined=undefined)
 
 
 def mean_terms(values: Array) -> Sequence[Array]:

@@ -147,8 +147,8 @@ def test_every_shortcut_gives_what_the_rows_themselves_give(rows, metric):
     def as_list(values):
         return np.where(np.isfinite(values), values, np.nan).tolist()
 
-    inside = [on(np.flatnonzero(groups == group)) for group in range(3)]
-    assert [value for value, _ in resolved.by_group(inputs, groups, 3)] == inside
+    inside = [on(np.flatnonzero(groups == group)) for group in range(groups.max() + 1)]
+    assert [value for value, _ in resolved.scores(inputs, groups)] == inside
     if resolved.result(inputs)[1]:
         return
     if (without := resolved.left_out(inputs, groups, 3)) is not None:

@@ -13,8 +13,6 @@ from sklearn.preprocessing import StandardScaler
 
 import eval_toolkit as et
 from eval_toolkit.core.labels import as_records
-from eval_toolkit.core.subgroups import Subgroups
-from eval_toolkit.metrics.base import score_groups
 from eval_toolkit.metrics.horizon import predict_risk
 from eval_toolkit.metrics.inputs import MetricInput, Target
 from eval_toolkit.metrics.resolve import resolve_metrics
@@ -100,8 +98,9 @@ def test_each_subgroup_has_its_own_censoring_weights(rows, metric):
     events, times, risks, groups = rows
     assume(times.max() > 4)
     metric, inputs = bound(metric, events, times, risks / 10, 4)
-    together = score_groups(metric, inputs, Subgroups(groups - 1, [()] * 3))
-    alone = [metric.result(inputs.take(np.flatnonzero(groups == group))) for group in (1, 2, 3)]
+    together = metric.scores(inputs, groups - 1)
+    subgroups = (np.flatnonzero(groups == group + 1) for group in range(groups.max()))
+    alone = [metric.result(inputs.take(subgroup)) for subgroup in subgroups]
     np.testing.assert_allclose([pair[0] for pair in together], [pair[0] for pair in alone])
 
 

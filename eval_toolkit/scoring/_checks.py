@@ -11,7 +11,7 @@ from eval_toolkit.core.fingerprint import feature_rows
 from eval_toolkit.core.folds import Fold, check_parts, check_tag_names, part_of, show_tags
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.scoring._columns import weights_of
-from eval_toolkit.scoring._evaluation import Request
+from eval_toolkit.scoring._jobs import Request
 from eval_toolkit.scoring._models import Model
 from eval_toolkit.tables.schema import SCORES, is_prediction_column
 

@@ -1,15 +1,18 @@
-"""From a fitted model's responses on one fold to rows of the two tables."""
+"""Running one job: from a fit, or a cached one, to rows of the two tables."""
 
 import functools
 import math
-from collections.abc import Callable, Collection, Hashable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator
+from itertools import groupby
 from typing import Any, TypeVar
 
-import attrs
 import numpy as np
+import sklearn
 
 from eval_toolkit.core.errors import ScoringError, SplitError, warn
-from eval_toolkit.core.folds import Fold, show_tags
+from eval_toolkit.core.folds import show_tags
+from eval_toolkit.core.seeds import seed_for_tags
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.metrics.base import MetricSpec, score_groups
 from eval_toolkit.metrics.horizon import target_at_horizon
@@ -17,49 +20,22 @@ from eval_toolkit.metrics.inputs import NEGATED_TIME, PREDICT, RISK, MetricInput
 from eval_toolkit.metrics.responses import Responses
 from eval_toolkit.scoring import _columns as columns
 from eval_toolkit.scoring import _survival as survival
-from eval_toolkit.scoring._models import FitSettings, Model, Tuning
+from eval_toolkit.scoring._jobs import Entry, Job, Outcome, stored_responses
+from eval_toolkit.scoring._models import Tuning
+from eval_toolkit.scoring._responses import Predictor
+from eval_toolkit.scoring.execution.relay import capture
 from eval_toolkit.tables import parts, write
-from eval_toolkit.tables.schema import PAIR_PARTS
 from eval_toolkit.tables.write import Block, Record
 
 T = TypeVar("T")
 
 
-@attrs.frozen(eq=False, kw_only=True)
-class Request:
-    """What all jobs of a call share. Four flags say what they send back.
-
-    Attributes:
-        weight_col_of: By each metric's name, the column that weights it, or None.
-    """
-
-    settings: FitSettings
-    metrics: list[MetricSpec]
-    pos_label: Any
-    weight_col: Hashable
-    weight_col_of: dict[str, Hashable]
-    record_errors: bool
-    warning_filters: list[Any]
-    parts: tuple[str, ...] | None
-    by: tuple[Hashable, ...] = ()
-    keep: tuple[Hashable, ...] = ()
-    scores: bool = False
-    predictions: bool = False
-    estimator: bool = False
-    entry: bool = False
-
-    def parts_of(self, fold: Collection[str]) -> list[str]:
-        """A fold of `leave_two_out` serves the test sets' interval, and has nothing else to say."""
-        if all(name in fold for name in PAIR_PARTS):
-            return [*PAIR_PARTS] if self.parts is None or "test" in self.parts else []
-        return [name for name in fold if name != "train"] if self.parts is None else [*self.parts]
-
-
-class Evaluation:
+class _Evaluation:
     """One model on one fold. The labels are checked against the metrics when it is made."""
 
-    def __init__(self, request: Request, model: Model, fold: Fold) -> None:
-        self.request, self.model, self.fold = request, model, fold
+    def __init__(self, job: Job) -> None:
+        request, fold = job.request, job.fold
+        self.request, self.model, self.fold = request, job.model, fold
         self.labels = {name: columns.labels_of(part) for name, part in fold.items()}
         if len({(y.shape[1:], y.dtype.names) for y in self.labels.values()}) > 1:
             raise SplitError("The fold's parts have different label columns. Give them the same.")
@@ -75,19 +51,37 @@ class Evaluation:
         self.metrics = [metric.bind(self._target(metric)) for metric in wanted]
         self.failure = ""
         self.tuning: Tuning = ()
+        self.seconds = math.nan
+        self.responses: dict[str, Responses] = {}  # By part. There are none after a failed fit.
+
+    def fit(self, names: list[str]) -> Any:
+        """Fit the model, and get ready to ask it about these parts."""
+        model, fold, settings = self.model, self.fold, self.request.settings
+        seed, started = seed_for_tags(settings.seed, fold.tags), time.perf_counter()
+        fitted, self.tuning = self._attempt("fitting", model.fit, fold, seed) or (None, ())
+        self.seconds = time.perf_counter() - started
+        if fitted is not None:
+            predictor = Predictor(model, fitted, fold["train"], self.labels["train"], seed)
+            for name in names:
+                self.responses[name] = predictor.responses(
+                    fold[name], self.labels[name], settings.horizon
+                )
+        return fitted
 
     def _tuned_on(self, name: str) -> bool:
         return name == "val" and any(where == "val" for _, where in self.tuning)
 
-    def _writer(self, name: str) -> parts.PartWriter:
-        request = self.request
-        settings = parts.settings(request.weight_col, request.pos_label, request.settings.horizon)
+    def _writer(self, name: str, weight_col: Hashable) -> parts.PartWriter:
+        settings = parts.settings(weight_col, self.request.pos_label, self.request.settings.horizon)
         return parts.PartWriter(self.fold, name, tuning=self.tuning, **settings)
 
-    def _target(self, metric: MetricSpec) -> Target:
-        return self._targets[self.request.weight_col_of[metric.name] is not None]
+    def _weight_col(self, metric: MetricSpec) -> Hashable:
+        return self.request.weight_col_of[metric.name]
 
-    def attempt(self, step: str, work: Callable[..., T], *arguments: Any) -> T | None:
+    def _target(self, metric: MetricSpec) -> Target:
+        return self._targets[self._weight_col(metric) is not None]
+
+    def _attempt(self, step: str, work: Callable[..., T], *arguments: Any) -> T | None:
         """Turns an exception in the user's code into a ScoringError, or into `failure`."""
         try:
             return work(*arguments)
@@ -117,29 +111,26 @@ class Evaluation:
         cells = [dict(zip(by, key, strict=True)) | {"n_scored": size} for key, size in sized]
         return groups, cells, writer.subgroup_texts(groups.codes, dividing)
 
-    def _inputs(self, name: str, metric: MetricSpec, responses: Responses) -> MetricInput:
-        part, weight_col = self.fold[name], self.request.weight_col_of[metric.name]
+    def _score(self, name: str, metric: MetricSpec, groups: Any) -> list[tuple[float, str]]:
+        part, weight_col = self.fold[name], self._weight_col(metric)
         weights = None if weight_col is None else columns.weights_of(part, weight_col)
         needed = {column: columns.values_of(part, column) for column in metric.columns}
-        response = responses.get(metric.response)
-        return MetricInput(self.labels[name], response, weights, self._target(metric), needed)
+        response = self.responses[name].get(metric.response)
+        inputs = MetricInput(self.labels[name], response, weights, self._target(metric), needed)
+        return score_groups(metric, inputs, groups)
 
-    def scores(self, name: str, responses: Responses | None, seconds: float) -> Iterator[Record]:
-        writer = self._writer(name)
-        groups, cells, texts = self._subgroups(writer)
-        usual_note = write.TUNED if self._tuned_on(name) else ""
-
-        def score(metric: MetricSpec, responses: Responses) -> list[tuple[float, str]]:
-            return score_groups(metric, self._inputs(name, metric, responses), groups)
-
-        for metric in self.metrics:
-            results = responses and self.attempt(
-                f"scoring {metric.name!r}", score, metric, responses
-            )
-            results = results or [(math.nan, self.failure)] * len(cells)
-            for own, text, (value, note) in zip(cells, texts, results, strict=True):
-                shared = writer.score(self.model.name, metric, text, seconds)
-                yield shared | own | {"value": value, "note": note or usual_note}
+    def scores(self, name: str) -> Iterator[Record]:
+        fitted, usual_note = name in self.responses, write.TUNED if self._tuned_on(name) else ""
+        for weight_col, metrics in groupby(self.metrics, self._weight_col):
+            writer = self._writer(name, weight_col)
+            groups, cells, texts = self._subgroups(writer)
+            for metric in metrics:
+                step = f"scoring {metric.name!r}"
+                results = self._attempt(step, self._score, name, metric, groups) if fitted else None
+                results = results or [(math.nan, self.failure)] * len(cells)
+                for own, text, (value, note) in zip(cells, texts, results, strict=True):
+                    shared = writer.score(self.model.name, metric, text, self.seconds)
+                    yield shared | own | {"value": value, "note": note or usual_note}
 
     def _response_columns(self, responses: Responses, labels: tuple[Hashable, ...]) -> Record:
         for metric in self.request.metrics:
@@ -161,16 +152,45 @@ class Evaluation:
                     "negate y_pred before you compute that metric from this table."
                 )
 
-    def predictions(self, name: str, responses: Responses | None) -> Block:
-        part, request = self.fold[name], self.request
+    def predictions(self, name: str) -> Block:
+        part, request, responses = self.fold[name], self.request, self.responses.get(name)
         root = root_of(part)
-        predicted = responses and self.attempt(
+        predicted = responses and self._attempt(
             "predicting", self._response_columns, responses, root.label_cols
         )
-        return self._writer(name).predictions(
+        return self._writer(name, request.weight_col).predictions(
             self.model.name,
             self.labels[name],
             predicted or {"note": self.failure},
             {column: root.column_or_level(column).array.take(part.rows) for column in request.keep},
             tuned=self._tuned_on(name),
         )
+
+
+def _all_answers(responses: Responses) -> Responses:
+    """Asks for every response, so that any later metric finds what it needs."""
+    working = filter(responses.gives, responses.offered)
+    return stored_responses(responses.offered, {m: responses.get([m]) for m in working})
+
+
+def run_job(job: Job, cached: Entry | None = None) -> Outcome:
+    """Fit, or take the responses of a `cached` fit, and then score them."""
+    request, names = job.request, job.request.parts_of(job.fold)
+    fitted = entry = None
+    with (
+        capture(request.warning_filters) as caught,
+        sklearn.config_context(**request.settings.sklearn_config),
+    ):
+        evaluation = _Evaluation(job)
+        if cached:
+            evaluation.responses, evaluation.seconds, warnings, evaluation.tuning = cached
+            caught.update(dict.fromkeys(warnings))
+        else:
+            fitted = evaluation.fit(names)
+        if request.entry and fitted is not None:
+            answers = {name: _all_answers(evaluation.responses[name]) for name in names}
+            entry = Entry(answers, evaluation.seconds, list(caught), evaluation.tuning)
+        scores = [record for name in names for record in evaluation.scores(name)]
+        predictions = list(map(evaluation.predictions, names)) if request.predictions else []
+    estimator = fitted if request.estimator else None
+    return Outcome(job.number, scores, predictions, list(caught), estimator, entry)

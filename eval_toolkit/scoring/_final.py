@@ -10,7 +10,7 @@ from eval_toolkit.core.folds import Fold, resolved_fold, rows_in_use, without_pa
 from eval_toolkit.core.seeds import seed_for_tags
 from eval_toolkit.core.slices import EvalSlice
 from eval_toolkit.scoring._checks import check_fold
-from eval_toolkit.scoring._evaluation import Request
+from eval_toolkit.scoring._jobs import Request
 from eval_toolkit.scoring._models import Model
 from eval_toolkit.splitters.inner import inner_holdout
 

@@ -1,5 +1,6 @@
 """Estimators and function models behind one way to fit them."""
 
+import copy
 import weakref
 from collections.abc import Collection, Hashable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -111,8 +112,8 @@ class EstimatorModel(Model):
     Attributes:
         pairwise: Whether its features are a kernel.
         holds_out: Whether any step may hold out some of its training rows.
-        simple: Whether it is scikit-learn's own, and holds no other estimator or function.
-            Such a one draws only from its `random_state`.
+        simple: Whether it is scikit-learn's own, has only scalars as parameters, and holds out
+            no rows. Such a one draws only from its `random_state`, and can be fitted with less ado.
     """
 
     unseeded: list[steps.Path]
@@ -131,16 +132,16 @@ class EstimatorModel(Model):
                     "so its scores would change between runs. Give that object a random_state."
                 )
         template = seeding.unfitted_copy(estimator)
-        held, tags = [inner for _, inner in steps.within(template)], steps.tags_of(template)
+        tags = steps.tags_of(template)
+        holds_out = any(tuning.may_hold_out(inner) for _, inner in steps.within(template))
         return cls(
             name=name,
             source=template,
             unseeded=seeding.unseeded_paths(template),
             pairwise=tags is not None and tags.input_tags.pairwise,
             classifies=tags is not None and tags.estimator_type == "classifier",
-            holds_out=any(map(tuning.may_hold_out, held)),
-            simple=type(template).__module__.startswith("sklearn.")
-            and not any(callable(inner) or steps.is_estimator(inner) for inner in held[1:]),
+            holds_out=holds_out,
+            simple=not holds_out and seeding.holds_only_scalars(template),
             **fields,
         )
 
@@ -175,16 +176,29 @@ class EstimatorModel(Model):
         return nullcontext() if self.simple else super().seeded(seed)
 
     def fit(self, fold: Fold, seed: int) -> tuple[Any, Tuning]:
-        train, estimator = fold["train"], seeding.seeded_clone(self.source, self.unseeded, seed)
+        train = fold["train"]
         X, y, params = self.features(train, train), labels_of(train), self.arguments(train)
+        if self.simple:
+            return self._fit_simple(X, y, params, seed), ()
+        estimator = seeding.seeded_clone(self.source, self.unseeded, seed)
         if self.holds_out:
             return estimator, self._tune(estimator, tuning.Rows(train, X, y, params), fold, seed)
-        # Parameters that passed scikit-learn's checks will again, and those slow a small fit.
-        checked = self.simple and self in _FITTED
-        with config_context(skip_parameter_validation=True) if checked else self.seeded(seed):
+        with self.seeded(seed):
+            estimator.fit(X, y, **params)
+        return estimator, ()
+
+    def _fit_simple(self, X: Any, y: Any, params: dict[str, Any], seed: int) -> Any:
+        """Skips what takes a twentieth of a small fit each: `clone`, checks, and an idle seed."""
+        estimator = copy.copy(self.source)
+        if self.unseeded and not seeding.never_draws(estimator):
+            estimator.random_state = seed
+        # Parameters that have passed scikit-learn's checks will pass again.
+        with config_context(skip_parameter_validation=self in _FITTED or None):
             estimator.fit(X, y, **params)
         _FITTED.add(self)
-        return estimator, ()
+        if self.unseeded:
+            estimator.random_state = seed
+        return estimator
 
     def _tune(self, estimator: Any, train: tuning.Rows, fold: Fold, seed: int) -> Tuning:
         val = fold.get("val")

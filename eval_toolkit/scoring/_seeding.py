@@ -1,6 +1,5 @@
 """Giving every random part of an estimator a seed of its own."""
 
-import copy
 import random
 import threading
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from typing import Any
 import joblib
 import numpy as np
 from sklearn.base import BaseEstimator, clone
+from sklearn.linear_model import LogisticRegression
 
 from eval_toolkit.core.errors import warn
 from eval_toolkit.core.seeds import spawn_seeds
@@ -60,16 +60,21 @@ def unfitted_copy(value: Any) -> Any:
         return copied
 
 
-def _holds_only_scalars(estimator: Any) -> bool:
+def holds_only_scalars(estimator: Any) -> bool:
     return type(estimator).__module__.startswith("sklearn.") and all(
         isinstance(value, int | float | str | None) for value in vars(estimator).values()
     )
 
 
+def never_draws(estimator: Any) -> bool:
+    """Whether its fit builds a generator from `random_state`, which is slow, and never uses it."""
+    exact = ("lbfgs", "newton-cg", "newton-cholesky")
+    return type(estimator) is LogisticRegression and estimator.solver in exact
+
+
 def seeded_clone(estimator: Any, paths: list[Path], seed: int) -> Any:
     """A copy of an estimator that has never been fitted, with a seed at each of the paths."""
-    # `clone` inspects the constructor every time, which takes a twentieth of a small fit.
-    seeded = copy.copy(estimator) if _holds_only_scalars(estimator) else unfitted_copy(estimator)
+    seeded = unfitted_copy(estimator)
     others = spawn_seeds(seed, len(paths) - 1) if len(paths) > 1 else []
     for path, step_seed in zip(paths, [seed, *(other >> 1 for other in others)], strict=False):
         inner = seeded

@@ -9,19 +9,18 @@ import pandas as pd
 import sklearn
 
 from eval_toolkit.core.arguments import as_names, check_choice, is_whole
-from eval_toolkit.core.errors import SplitError, show, show_some
+from eval_toolkit.core.errors import SplitError, show, show_some, warn
 from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.seeds import check_seed
 from eval_toolkit.metrics.horizon import check_horizon
 from eval_toolkit.metrics.resolve import resolve_metrics
-from eval_toolkit.scoring._evaluation import Request
 from eval_toolkit.scoring._final import fit_on_all
+from eval_toolkit.scoring._jobs import Outcome, Request
 from eval_toolkit.scoring._models import FitSettings, Model, resolve_models
 from eval_toolkit.scoring._routing import check_alias, routing_is_on, weight_requests
 from eval_toolkit.scoring.execution.cache import Cache, check_cacheable
-from eval_toolkit.scoring.execution.jobs import Outcome
-from eval_toolkit.scoring.execution.relay import current_filters
-from eval_toolkit.scoring.execution.runs import Run
+from eval_toolkit.scoring.execution.relay import current_filters, replay
+from eval_toolkit.scoring.execution.runs import run
 from eval_toolkit.tables.schema import WEIGHTS
 from eval_toolkit.tables.write import prediction_table, score_table, warn_of_notes
 
@@ -162,9 +161,7 @@ class CVScorer:
         self._on_error, self._progress = on_error, progress
         self._weight_col, self._fit_columns = weight_col, _fit_columns(weight_col, pass_to_fit)
         if cache is not None:
-            if not isinstance(cache, str | os.PathLike) or os.path.isfile(cache):
-                raise SplitError(f"cache={show(cache)} must be the path of a folder.")
-            check_cacheable(self._models, cache_key)
+            check_cacheable(cache, self._models, cache_key)
 
     @property
     def seed(self) -> int:
@@ -246,16 +243,17 @@ class CVScorer:
             ScoringError: If a model fails, unless `on_error="record"`.
         """
         request = self._request(parts, by, keep, scores=True, predictions=True, estimator=True)
-        run, warned = self._start(request), False
-        for outcome in run.outcomes(folds, self._n_jobs, self._progress):
-            run.warn()
+        raised: set[Any] = set()
+        warned = False
+        for outcome in self._run(request, folds):
+            replay(outcome.warnings, raised)
             scores = score_table(outcome.scores, request.by)
             if not warned:
                 warn_of_notes(scores, "score")
                 warned = bool(scores["value"].isna().any())
             name = self._models[outcome.number % len(self._models)].name
             predictions = prediction_table(outcome.predictions, request.keep)
-            yield Fit(run.folds.pop(outcome.number), name, outcome.estimator, scores, predictions)
+            yield Fit(outcome.fold, name, outcome.estimator, scores, predictions)
 
     def fit_final(self, folds: Iterable[Fold]) -> dict[str, Any]:
         """Fit each model once on all the rows that the folds use, to put it to work.
@@ -294,14 +292,22 @@ class CVScorer:
         for name, asked in self._weight_requests.items() if routing_is_on() else ():
             check_alias(f"Metric {name!r}", asked, self._fit_columns)
             weight_col_of[name] = self._fit_columns.get(WEIGHTS if asked is True else asked)
+        recorded, *others = dict.fromkeys(weight_col_of.values())
+        recorded = self._weight_col if others else recorded
         if wanted.get("predictions"):
             keep += [c for c in (self._weight_col, *weight_col_of.values()) if c is not None]
             keep += [column for metric in self._metrics for column in metric.columns]
+            if others:
+                warn(
+                    f"The metrics are routed different weights, {weight_col_of}, but predictions "
+                    f"record only weight_col={recorded!r}. To compute a metric from them with "
+                    "other weights, pass those as weight_col=, or a column of ones for none."
+                )
         return Request(
             settings=attrs.evolve(self._settings, sklearn_config=sklearn.get_config()),
             metrics=self._metrics,
             pos_label=self._pos_label,
-            weight_col=self._weight_col,
+            weight_col=recorded,
             weight_col_of=weight_col_of,
             record_errors=self._on_error == "record",
             warning_filters=current_filters(),
@@ -320,15 +326,14 @@ class CVScorer:
             raise SplitError("pass_to_fit names 'groups', but no model takes it. Leave it out.")
         return models
 
-    def _start(self, request: Request) -> Run:
+    def _run(self, request: Request, folds: Iterable[Fold]) -> Iterator[Outcome]:
         models = self._wired_models()
         cache = None if self._cache is None else Cache(self._cache, request.settings, models)
-        return Run(request, models, cache)
+        return run(folds, request, models, cache, self._n_jobs, self._progress)
 
     def _finish(self, request: Request, folds: Iterable[Fold]) -> list[Outcome]:
-        run = self._start(request)
-        outcomes = list(run.outcomes(folds, self._n_jobs, self._progress))
-        run.warn()
+        outcomes = list(self._run(request, folds))
+        replay((caught for outcome in outcomes for caught in outcome.warnings), set())
         return outcomes
 
     def __repr__(self) -> str:

@@ -8,7 +8,8 @@ from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 
 import eval_toolkit as et
-from tests.helpers import refused, study, study_frame
+from eval_toolkit.tables.record import DesignColumns
+from tests.helpers import doubted, refused, study, study_frame
 
 DF = study_frame().assign(w=lambda df: 1 + 5 * df["label"], v=lambda df: 1 + 9 * (df["x"] > 1))
 DATA = study(DF)
@@ -69,3 +70,24 @@ def test_an_alias_that_nothing_fills_or_nothing_takes_is_refused():
     assert et.CVScorer(model, {"r2": metrics["r2"]}).score(FOLDS)["value"].equals(plain)
     with refused("cannot take 'fit_weight'"):
         et.CVScorer(Ridge(), "r2", pass_to_fit={"fit_weight": "v"}).score(FOLDS)
+
+
+@pytest.mark.parametrize("request_", [True, False, "score_weight"])
+def test_predictions_record_the_weights_that_the_metrics_were_routed(request_):
+    aliases = {"score_weight": "v"} if request_ == "score_weight" else {}
+    scorer = et.CVScorer(Ridge(), [scorers(request_)["r2"]], weight_col="w", pass_to_fit=aliases)
+    again = et.score_predictions(scorer.predict(FOLDS), "r2")
+    assert again["value"].tolist() == pytest.approx(scorer.score(FOLDS)["value"].tolist())
+
+
+def test_each_score_records_its_own_weights_and_predictions_say_that_they_cannot():
+    options = {"weight_col": "w", "pass_to_fit": {"score_weight": "v"}}
+    scorer = et.CVScorer(Ridge(), {"a": scorers("score_weight")["r2"], "b": "r2"}, **options)
+    scores = scorer.score(FOLDS)
+    codes, records = DesignColumns.of(scores).records(scores)
+    assert [records[code].weights for code in codes] == ["v", "w", "v", "w"]
+    with doubted("different weights.*'a': 'v'.*only weight_col='w'"):
+        predictions = scorer.predict(FOLDS)
+    for name, weight_col in (("a", "v"), ("b", None)):
+        found = et.score_predictions(predictions, "r2", weight_col=weight_col)["value"]
+        assert found.tolist() == pytest.approx(scores["value"][scores["metric"] == name].tolist())

@@ -122,3 +122,16 @@ def test_each_fit_starts_afresh_even_from_a_fitted_model_with_a_warm_start():
             assert (used.predict_proba(data.X) == fresh.predict_proba(data.X)).all()
     first, second = fitted(LogisticRegression())
     assert (first.coef_ != second.coef_).all()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    "solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga", "liblinear"]
+)
+def test_a_logistic_fit_is_that_of_its_seed_with_every_solver(solver):
+    np.random.seed(1)
+    models = fitted(LogisticRegression(solver=solver, max_iter=3))
+    assert np.random.rand() == np.random.RandomState(1).rand()
+    assert models[0].random_state != models[1].random_state
+    for model, fold in zip(models, FOLDS, strict=True):
+        assert (clone(model).fit(fold["train"].X, fold["train"].y).coef_ == model.coef_).all()

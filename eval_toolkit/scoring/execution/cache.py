@@ -1,8 +1,12 @@
-"""Finished fits on disk, one file each, named by all that reaches `fit`."""
+"""Finished fits on disk: one `.npz` file each, without pickle, named by all that reaches `fit`."""
 
+import io
+import json
 import os
+import sys
 import weakref
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,17 +14,22 @@ import scipy
 import sklearn
 
 from eval_toolkit._version import __version__
-from eval_toolkit.core.errors import SplitError, show_some
+from eval_toolkit.core.columns import Array
+from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.files import write_atomically
 from eval_toolkit.core.root import Root
-from eval_toolkit.metrics.inputs import PREDICT, RISK
+from eval_toolkit.core.slices import root_of
+from eval_toolkit.core.values import from_json, to_json
+from eval_toolkit.metrics.inputs import PREDICT, RISK, Scores
+from eval_toolkit.scoring._jobs import Entry, Job, Outcome, stored_responses
 from eval_toolkit.scoring._models import EstimatorModel, FitSettings, Model
-from eval_toolkit.scoring.execution.entries import from_bytes, to_bytes
-from eval_toolkit.scoring.execution.jobs import Entry, Job
 from eval_toolkit.scoring.execution.keys import digest
+from eval_toolkit.scoring.execution.relay import Caught
 
 
-def check_cacheable(models: list[Model], cache_key: str | None) -> None:
+def check_cacheable(folder: Any, models: list[Model], cache_key: str | None) -> None:
+    if not isinstance(folder, str | os.PathLike) or os.path.isfile(folder):
+        raise SplitError(f"cache={show(folder)} must be the path of a folder.")
     user_code = [model.name for model in models if not isinstance(model, EstimatorModel)]
     user_code += digest(models)[1]
     if user_code and not cache_key:
@@ -30,57 +39,117 @@ def check_cacheable(models: list[Model], cache_key: str | None) -> None:
         )
 
 
+def _pack(answer: Any, arrays: list[Array]) -> dict[str, Any]:
+    """Adds its numbers to `arrays`, and returns the rest as JSON."""
+    if isinstance(answer, Scores):
+        return _pack(answer.values, arrays) | {"classes": list(map(to_json, answer.classes))}
+    if answer.dtype == object:
+        codes, values = pd.factorize(answer.ravel())
+        return _pack(codes.reshape(answer.shape), arrays) | {"values": list(map(to_json, values))}
+    arrays.append(answer)
+    return {"array": f"arr_{len(arrays) - 1}"}
+
+
+def _unpack(about: dict[str, Any], file: Any) -> Any:
+    array = file[about["array"]]
+    if "classes" in about:
+        return Scores(array, list(map(from_json, about["classes"])))
+    if "values" in about:
+        return np.fromiter(map(from_json, about["values"]), dtype=object)[array]
+    return array
+
+
+def _category(module: str, name: str) -> type[Warning]:
+    category = getattr(sys.modules.get(module), name, None)
+    return category if isinstance(category, type) and issubclass(category, Warning) else UserWarning
+
+
+def _save(path: Path, entry: Entry) -> None:
+    """Raises TypeError for labels of a type that only pickle could keep."""
+    arrays: list[Array] = []
+    parts = {
+        name: [part.offered, {method: _pack(said, arrays) for method, said in part.answers.items()}]
+        for name, part in entry.parts.items()
+    }
+    warnings = [
+        [text, [kind.__module__, kind.__name__], *where] for text, kind, *where in entry.warnings
+    ]
+    index = json.dumps([path.name, parts, entry.seconds, warnings, entry.tuning])
+    file = io.BytesIO()
+    np.savez(file, *arrays, index=np.frombuffer(index.encode(), np.uint8))
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, [file.getvalue()])
+
+
+def _load(path: Path) -> Entry | None:
+    """None if the file is missing, is another job's, or is damaged, which its checksums show."""
+    try:
+        with np.load(io.BytesIO(path.read_bytes()), allow_pickle=False) as file:
+            name, stored, seconds, warned, tuning = json.loads(file["index"].tobytes())
+            parts = {
+                part: stored_responses(offered, {k: _unpack(v, file) for k, v in answers.items()})
+                for part, (offered, answers) in stored.items()
+            }
+        warnings = [Caught(text, _category(*kind), *where) for text, kind, *where in warned]
+    except Exception:  # Whatever is wrong with a file, the cure is to fit again.
+        return None
+    return Entry(parts, seconds, warnings, tuple(map(tuple, tuning))) if name == path.name else None
+
+
 def _suffices(entry: Entry, job: Job) -> bool:
     """Whether it has each part, and no response that the request may need has failed."""
-    request, responses = job.request, entry.responses()
+    request = job.request
     needs = [RISK, *(metric.response for metric in request.metrics)]
     if request.predictions:
         needs = [PREDICT, *filter(None, needs)]
     return all(needs) and all(
-        part in responses
-        and {*map(responses[part].choose, needs)} <= {None, *responses[part].answers}
-        for part in request.parts_of(job.parts)
+        part is not None and {*map(part.choose, needs)} <= {None, *part.answers}
+        for part in map(entry.parts.get, request.parts_of(job.fold))
     )
 
 
 class Cache:
-    """A folder of entries. `write_failure` is a message if one could not be kept."""
+    """A folder of entries, for one call of the scorer."""
 
     def __init__(
         self, folder: str | os.PathLike[str], settings: FitSettings, models: list[Model]
     ) -> None:
-        self._folder, self.write_failure = Path(folder).expanduser(), ""
+        self._folder, self._failure = Path(folder).expanduser(), ""
         versions = [__version__, *(package.__version__ for package in (np, pd, scipy, sklearn))]
         self._models = {model: digest((versions, settings, model))[0] for model in models}
         self._roots: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
+        self._awaited: dict[int, Path] = {}
 
-    def key(self, job: Job, roots: list[Root]) -> str:
-        for root in roots:
+    def _path(self, job: Job) -> Path:
+        fold = job.fold
+        for root in map(root_of, fold.values()):
             if root not in self._roots:
                 self._roots[root] = digest(root)[0]
-        data = [self._roots[root] for root in roots]
-        return digest((self._models[job.model], data, job.tags, job.parts, job.designs))[0]
+        parts = {k: (self._roots[root_of(part)], part.rows, part.name) for k, part in fold.items()}
+        key = digest((self._models[job.model], parts, dict(fold.tags), dict(fold.design)))[0]
+        return self._folder / f"{key}.npz"
 
-    def _load(self, key: str) -> Entry | None:
-        try:
-            return from_bytes(key, (self._folder / f"{key}.npz").read_bytes())
-        except Exception:  # However a file is missing or damaged, the cure is to fit again.
-            return None
+    def read(self, job: Job) -> Entry | None:
+        """The entry, if it holds all that the job needs. If not, `write` awaits the outcome."""
+        path = self._path(job)
+        if not job.request.estimator and (entry := _load(path)) and _suffices(entry, job):
+            return entry
+        self._awaited[job.number] = path
+        return None
 
-    def read(self, key: str, job: Job) -> Entry | None:
-        """The entry, if it holds all that the job needs."""
-        entry = self._load(key)
-        return entry if entry is not None and _suffices(entry, job) else None
-
-    def write(self, key: str, entry: Entry) -> None:
-        if (earlier := self._load(key)) is not None:
+    def write(self, outcome: Outcome) -> None:
+        """Keep its entry, or else add a warning to it."""
+        path, entry = self._awaited.pop(outcome.number), outcome.entry
+        if entry is None:
+            return
+        if earlier := _load(path):
             entry = entry._replace(parts=earlier.parts | entry.parts)
         try:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            write_atomically(self._folder / f"{key}.npz", [to_bytes(key, entry)])
+            _save(path, entry)
         except (OSError, TypeError) as error:
-            self.write_failure = self.write_failure or (
+            self._failure = self._failure or (
                 f"Some fits could not be kept in the cache {str(self._folder)!r} ({error}). "
                 "The results are complete. To spare another run those fits, name a folder that can "
                 "be written."
             )
+            outcome.warnings.append(Caught(self._failure))

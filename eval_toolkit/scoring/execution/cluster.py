@@ -16,10 +16,16 @@ from distributed import KilledWorker, as_completed
 from eval_toolkit.core.errors import ScoringError
 from eval_toolkit.core.folds import show_tags
 from eval_toolkit.core.root import Root
-from eval_toolkit.scoring.execution.jobs import Job, Outcome, run_job
+from eval_toolkit.core.slices import root_of
+from eval_toolkit.scoring._evaluation import run_job
+from eval_toolkit.scoring._jobs import Job, Outcome
 
 _TRIES = 3
 _LEAST_PATIENCE = 30  # Seconds: a nanny needs some to restart a worker.
+
+
+def _run_with(job: Job, *roots: Root) -> Outcome:
+    return run_job(job.with_roots(roots.__getitem__))
 
 
 class _Cluster:
@@ -27,7 +33,7 @@ class _Cluster:
         self.client, self.options = backend.client, backend.submit_kwargs
         self.patience = max(backend.wait_for_workers_timeout or 0, _LEAST_PATIENCE)
         self.sent: weakref.WeakKeyDictionary[Root, Any] = weakref.WeakKeyDictionary()
-        self.running: dict[Any, tuple[Job, list[Root], int]] = {}
+        self.running: dict[Any, tuple[Job, int]] = {}
         self.finished = as_completed(loop=self.client.loop)
         self.call: Any = None
 
@@ -46,14 +52,15 @@ class _Cluster:
         self.call = None
         return int(threads)
 
-    def submit(self, job: Job, roots: list[Root], trials: int = 1) -> None:
+    def submit(self, job: Job, trials: int = 1) -> None:
+        roots = list(dict.fromkeys(map(root_of, job.fold.values())))
         for root in roots:
             if root not in self.sent or self.sent[root].status != "finished":
                 self.threads()
                 (self.sent[root],) = self.client.scatter([root], broadcast=True, hash=False)
-        options = {"pure": False, **self.options}
-        future = self.client.submit(run_job, job, *(self.sent[root] for root in roots), **options)
-        self.running[future] = job, roots, trials
+        arguments = job.with_roots(roots.index), *(self.sent[root] for root in roots)
+        future = self.client.submit(_run_with, *arguments, **{"pure": False, **self.options})
+        self.running[future] = job, trials
         self.finished.add(future)
 
     def collect(self) -> Iterator[Outcome]:
@@ -65,25 +72,25 @@ class _Cluster:
                 self.threads()
                 checked = time.monotonic()
         future = next(self.finished)
-        job, roots, trials = self.running.pop(future)
+        job, trials = self.running.pop(future)
         try:
             yield future.result(timeout=self.patience)
         except (KilledWorker, CancelledError, TimeoutError) as error:
             if isinstance(error, KilledWorker) or trials == _TRIES:
                 raise ScoringError(
                     f"Dask workers kept dying, last with model {job.model.name!r} on the fold "
-                    f"({show_tags(job.tags)}). Check their logs and memory; cache= keeps the "
+                    f"({show_tags(job.fold.tags)}). Check their logs and memory; cache= keeps the "
                     "finished folds."
                 ) from error
-            self.submit(job, roots, trials + 1)
+            self.submit(job, trials + 1)
 
 
-def run_on_cluster(backend: Any, jobs: Iterable[tuple[Job, list[Root]]]) -> Iterator[Outcome]:
+def run_on_cluster(backend: Any, jobs: Iterable[Job]) -> Iterator[Outcome]:
     cluster, waiting = _Cluster(backend), iter(jobs)
     try:
         while True:
-            for job, roots in islice(waiting, max(0, 3 * cluster.threads() - len(cluster.running))):
-                cluster.submit(job, roots)
+            for job in islice(waiting, max(0, 3 * cluster.threads() - len(cluster.running))):
+                cluster.submit(job)
             if not cluster.running:
                 return
             yield from cluster.collect()

@@ -22,7 +22,8 @@ from joblib.parallel import get_active_backend
 from eval_toolkit._compat import is_dask, is_local_processes, loky_pickler
 from eval_toolkit.core.errors import ScoringError
 from eval_toolkit.core.root import Root
-from eval_toolkit.scoring.execution.jobs import Job, Outcome, run_job
+from eval_toolkit.scoring._evaluation import run_job
+from eval_toolkit.scoring._jobs import Job, Outcome
 
 _MAPPED_FROM = 1_000_000  # Bytes.
 _Run = Callable[[Iterable[Any]], Iterable[Outcome]]
@@ -65,9 +66,9 @@ def _end_with(caller: int) -> None:
         threading.Thread(target=_watch, args=(caller, os.getppid()), daemon=True).start()
 
 
-def _run_from_files(caller: int, job: Job, *paths: str) -> Outcome:
+def _run_from_files(caller: int, job: Job) -> Outcome:
     _end_with(caller)
-    return run_job(job, *map(_load, paths))
+    return run_job(job.with_roots(_load))
 
 
 def _in_batches(pool: joblib.Parallel, calls: Iterable[Any]) -> Iterator[Outcome]:
@@ -78,9 +79,7 @@ def _in_batches(pool: joblib.Parallel, calls: Iterable[Any]) -> Iterator[Outcome
             yield from pool(batch)
 
 
-def _in_processes(
-    run: _Run, jobs: Iterable[tuple[Job, list[Root]]], pickler: Any
-) -> Iterator[Outcome]:
+def _in_processes(run: _Run, jobs: Iterable[Job], pickler: Any) -> Iterator[Outcome]:
     """joblib shares numeric arrays by itself, but would pickle text columns for every batch."""
     paths: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
     with tempfile.TemporaryDirectory(prefix="eval_toolkit-", ignore_cleanup_errors=True) as folder:
@@ -92,7 +91,7 @@ def _in_processes(
 
         call = joblib.delayed(_run_from_files)
         try:
-            yield from run(call(os.getpid(), job, *map(path_of, roots)) for job, roots in jobs)
+            yield from run(call(os.getpid(), job.with_roots(path_of)) for job in jobs)
         except BrokenExecutor as error:
             raise ScoringError(
                 "A worker process died, or could not load its job. If it ran out of memory, lower "
@@ -100,7 +99,7 @@ def _in_processes(
             ) from error
 
 
-def run_jobs(jobs: Iterable[tuple[Job, list[Root]]], n_jobs: int | None) -> Iterator[Outcome]:
+def run_jobs(jobs: Iterable[Job], n_jobs: int | None) -> Iterator[Outcome]:
     """The outcomes, in the order in which they finish. `jobs` is read only a little ahead."""
     backend = get_active_backend()[0]
     if is_dask(backend) and n_jobs != 1:
@@ -108,7 +107,7 @@ def run_jobs(jobs: Iterable[tuple[Job, list[Root]]], n_jobs: int | None) -> Iter
 
         return run_on_cluster(backend, jobs)
     if joblib.effective_n_jobs(n_jobs) == 1:
-        return (run_job(job, *roots) for job, roots in jobs)
+        return map(run_job, jobs)
     streams = backend.supports_return_generator
     pool = joblib.Parallel(
         n_jobs, return_as="generator_unordered" if streams else "list", max_nbytes=None
@@ -116,4 +115,4 @@ def run_jobs(jobs: Iterable[tuple[Job, list[Root]]], n_jobs: int | None) -> Iter
     run: _Run = pool if streams else functools.partial(_in_batches, pool)
     if is_local_processes(backend):
         return _in_processes(run, jobs, loky_pickler() if streams else pickle)
-    return iter(run(joblib.delayed(run_job)(job, *roots) for job, roots in jobs))
+    return iter(run(map(joblib.delayed(run_job), jobs)))

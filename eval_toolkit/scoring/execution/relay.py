@@ -13,14 +13,10 @@ from eval_toolkit.core.errors import EvalToolkitWarning, warn
 
 class Caught(NamedTuple):
     message: str
-    category: type[Warning]
-    filename: str
-    lineno: int
-    module: str
-
-    @classmethod
-    def ours(cls, message: str) -> "Caught":
-        return cls(message, EvalToolkitWarning, "", 0, "")
+    category: type[Warning] = EvalToolkitWarning
+    filename: str = ""
+    lineno: int = 0
+    module: str = ""
 
 
 @functools.cache
@@ -45,18 +41,18 @@ def current_filters() -> list[Any]:
     A model's own workers inherit them, and would otherwise print what the user silenced. Filters
     for other packages' categories stay behind, since a worker may not have those packages.
     """
-    return [
+    theirs = [
         ("ignore" if how == "ignore" else "always", text, category, *where)
         for how, text, category, *where in warnings.filters
         if category.__module__.split(".")[0] in ("builtins", "numpy", "pandas", "scipy", "sklearn")
     ]
+    ours, rest = (("always", None, category, None, 0) for category in (EvalToolkitWarning, Warning))
+    return [ours, *theirs, rest]
 
 
 def _take_over(filters: list[Any]) -> None:
     _takeover.enter_context(warnings.catch_warnings())
     warnings.filters[:] = filters  # type: ignore[index]
-    warnings.simplefilter("always", append=True)
-    warnings.simplefilter("always", EvalToolkitWarning)
     original = warnings.showwarning
 
     def show(message: Any, category: Any, filename: str, lineno: int, *rest: Any) -> None:
@@ -88,8 +84,12 @@ def capture(filters: list[Any]) -> Iterator[dict[Caught, None]]:
                 _takeover.close()
 
 
-def replay(collected: Iterable[Caught]) -> None:
-    for caught in {(caught.message, caught.category): caught for caught in collected}.values():
+def replay(collected: Iterable[Caught], raised: set[tuple[str, type[Warning]]]) -> None:
+    """Raise each warning that is not yet in `raised`, and add it there."""
+    for caught in collected:
+        if caught[:2] in raised:
+            continue
+        raised.add(caught[:2])
         if caught.category is EvalToolkitWarning:
             warn(caught.message)
         else:

@@ -13,6 +13,7 @@ from eval_toolkit.core.arguments import is_number
 from eval_toolkit.core.columns import Array, Series, read_numbers
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.slices import EvalSlice, peek, root_of
+from eval_toolkit.links.algorithms.points import on_sphere
 from eval_toolkit.links.algorithms.vectors import squared_norms
 from eval_toolkit.links.values import check_columns
 
@@ -120,10 +121,27 @@ def read_points(data: EvalSlice, cols: tuple[Any, ...] | None, metric: str) -> P
     return _on_globe(floats, names) if metric == "km" else floats
 
 
-def unit_vectors(rows: Any) -> Any:
+def as_vectors(rows: Any, metric: str) -> Any:
+    """Rows whose Euclidean distance rises with the metric's. Those for `jaccard` stay sets."""
+    if metric == "km":
+        return on_sphere(*rows.T)
+    if metric != "cosine":
+        return rows
     norms = np.sqrt(squared_norms(rows))
     if zeros := np.count_nonzero(norms == 0):
         raise SplitError(
             f"{zeros:,} row(s) are zero vectors, which have no cosine distance. Drop them."
         )
     return sparse.diags(1 / norms) @ rows if sparse.issparse(rows) else rows / norms[:, None]
+
+
+def comparable(a: Any, b: Any) -> tuple[Any, Any]:
+    """The vectors of two slices, which may come from different frames, as matrices of one kind."""
+    if a.shape[1] != b.shape[1]:
+        raise SplitError(
+            f"The rows of one part have {a.shape[1]} dimensions, but those of the other "
+            f"{b.shape[1]}. Give both the same features."
+        )
+    if sparse.issparse(a) != sparse.issparse(b):
+        return sparse.csr_matrix(a), sparse.csr_matrix(b)
+    return a, b

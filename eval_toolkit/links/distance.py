@@ -5,22 +5,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from eval_toolkit.core.arguments import check_choice
-from eval_toolkit.core.columns import Array, combine
+from eval_toolkit.core.columns import Array, combine, factorize, merge_spellings
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.fingerprint import feature_rows
 from eval_toolkit.core.folds import Fold, check_tag_names, each_fold, part_of
 from eval_toolkit.core.slices import EvalSlice, peek, root_of
-from eval_toolkit.links._coordinates import (
-    METRICS,
-    check_optional_columns,
-    read_points,
-    unit_vectors,
-)
+from eval_toolkit.links import _coordinates as coordinates
 from eval_toolkit.links.algorithms import points, vectors
-from eval_toolkit.links.values import id_codes
 
 
 def _is_unseen(held: EvalSlice, train: EvalSlice, cols: tuple[Any, ...] | None) -> Array:
@@ -28,7 +21,7 @@ def _is_unseen(held: EvalSlice, train: EvalSlice, cols: tuple[Any, ...] | None) 
         values = [[feature_rows(root_of(side), side.rows) for side in (held, train)]]
     else:
         values = [[peek(held, name), peek(train, name)] for name in root_of(held).names(cols)]
-    columns = [id_codes(pd.concat(pair, ignore_index=True))[0] for pair in values]
+    columns = [merge_spellings(None, factorize(pd.concat(pair)))[0].codes for pair in values]
     codes, is_missing = combine(columns), np.min(columns, axis=0) < 0
     is_unseen: Array = is_missing[: len(held)] | ~np.isin(codes[: len(held)], codes[len(held) :])
     return is_unseen
@@ -39,25 +32,17 @@ def _distances(
 ) -> Array:
     if metric == "same":
         return _is_unseen(held, train, cols).astype(float)
-    a, b = (read_points(side, cols, metric).values for side in (held, train))
-    if a.shape[1] != b.shape[1]:
-        raise SplitError(
-            f"The held-out rows have {a.shape[1]} dimensions, but the training rows {b.shape[1]}."
-        )
-    if sparse.issparse(a) != sparse.issparse(b):
-        a, b = sparse.csr_matrix(a), sparse.csr_matrix(b)
+    rows = (coordinates.read_points(side, cols, metric).values for side in (held, train))
+    a, b = coordinates.comparable(*(coordinates.as_vectors(side, metric) for side in rows))
+    if points.suits_a_tree(a):
+        lengths = points.nearest_distances(a, b)
+    else:
+        vectors.check_work(a, b, vectors.MAX_WORK, "Use fewer held-out rows or dimensions.")
+        search = vectors.nearest_set_distances if metric == "jaccard" else vectors.nearest_distances
+        lengths = search(a, b)
     if metric == "km":
-        chords = points.nearest_distances(points.on_sphere(*a.T), points.on_sphere(*b.T))
-        return np.asarray(2 * points.EARTH_KM * np.arcsin((chords / 2).clip(max=1)))
-    if not points.suits_a_tree(a) and (work := vectors.work(a, b)) > vectors.MAX_WORK:
-        raise SplitError(
-            f"Comparing {len(held):,} rows with {len(train):,} is {work:.2g} pairs × dimensions, "
-            f"above the limit of {vectors.MAX_WORK:.2g}. Use fewer held-out rows or dimensions."
-        )
-    if metric == "jaccard":
-        return vectors.nearest_set_distances(a, b)
-    search = points.nearest_distances if points.suits_a_tree(a) else vectors.nearest_distances
-    return search(unit_vectors(a), unit_vectors(b)) ** 2 / 2 if metric == "cosine" else search(a, b)
+        return np.asarray(2 * points.EARTH_KM * np.arcsin((lengths / 2).clip(max=1)))
+    return lengths**2 / 2 if metric == "cosine" else lengths
 
 
 def distance_to_train(
@@ -96,8 +81,8 @@ def distance_to_train(
         0     0    2       3.0
         1     0    3       8.0
     """
-    check_choice("metric", metric, (*METRICS, "same"))
-    columns, tags, rows, distances = check_optional_columns(cols), [], [], []
+    check_choice("metric", metric, (*coordinates.METRICS, "same"))
+    columns, tags, rows, distances = coordinates.check_optional_columns(cols), [], [], []
     parts: dict[str, None] = {}
     for fold in each_fold(folds):
         parts |= dict.fromkeys(fold)

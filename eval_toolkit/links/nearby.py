@@ -10,20 +10,14 @@ from scipy import sparse
 
 from eval_toolkit.core.arguments import check_choice
 from eval_toolkit.core.columns import Array
-from eval_toolkit.core.errors import SplitError, warn
+from eval_toolkit.core.errors import warn
 from eval_toolkit.core.seeds import stream
 from eval_toolkit.core.slices import EvalSlice
-from eval_toolkit.links._coordinates import (
-    METRICS,
-    check_length,
-    check_optional_columns,
-    read_points,
-    unit_vectors,
-)
+from eval_toolkit.links import _coordinates as coordinates
 from eval_toolkit.links.algorithms import points, vectors
-from eval_toolkit.links.algorithms.goals import Groups
-from eval_toolkit.links.algorithms.pairs import check_pair_count, collect_pairs
-from eval_toolkit.links.base import Link
+from eval_toolkit.links.algorithms.goals import connect
+from eval_toolkit.links.algorithms.pairs import Pairs, check_pair_count, collect_pairs
+from eval_toolkit.links.base import BuiltInLink
 
 _SLACK = 1 + 1e-9  # So that 0.4 and 0.3 lie within 0.1.
 _MAX_ROUNDING = 0.025  # The most that one row's rounding error may add, as a share of the radius.
@@ -36,14 +30,14 @@ def _count_equal_pairs(a: Any, b: Any) -> int:
     return int(in_a @ in_b)
 
 
-def _in_both_orders(pieces: Iterator[tuple[Array, Array]]) -> Iterator[tuple[Array, Array]]:
+def _in_both_orders(pieces: Iterator[Pairs]) -> Iterator[Pairs]:
     for i, j in pieces:
         yield i[i <= j], j[i <= j]
         yield j[i < j], i[i < j]
 
 
 @attrs.frozen
-class Nearby(Link):
+class Nearby(BuiltInLink):
     """Rows that lie within a distance of each other, the boundary included.
 
     The boundary allows for the rounding of the columns' type, by up to 5% of the radius. So the
@@ -71,14 +65,14 @@ class Nearby(Link):
         [0, 0, 1, 2]
     """
 
-    cols: tuple[Any, ...] | None = attrs.field(converter=check_optional_columns)
+    cols: tuple[Any, ...] | None = attrs.field(converter=coordinates.check_optional_columns)
     radius: float
     metric: str = attrs.field(default="euclidean", kw_only=True)
     max_work: float = attrs.field(default=vectors.MAX_WORK, kw_only=True, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        check_choice("metric", self.metric, METRICS)
-        check_length("radius", self.radius, zero=True)
+        check_choice("metric", self.metric, coordinates.METRICS)
+        coordinates.check_length("radius", self.radius, zero=True)
         if self.radius > {"cosine": 0.5, "jaccard": 0.7}.get(self.metric, math.inf):
             warn(
                 f"radius={self.radius} is a {self.metric} distance, and links nearly unrelated "
@@ -87,17 +81,15 @@ class Nearby(Link):
 
     def _read(self, data: EvalSlice) -> tuple[Any, float]:
         """Rows to compare by Euclidean or Jaccard distance, and how far rounding has moved them."""
-        rows, rounding = read_points(data, self.cols, self.metric)
-        if self.metric == "jaccard":
-            return rows, 0.0
-        if self.metric == "cosine":
-            return unit_vectors(rows), float(rounding.max())
-        errors = vectors.weighted_norms(rows, rounding)
-        if self.metric == "km":
-            rows, errors = points.on_sphere(*rows.T), np.radians(errors)
-        # A stray huge value, such as a code for "missing", must not widen the radius for all rows.
-        small = errors <= _MAX_ROUNDING * self._reach(0)
-        return rows, float(errors.max(where=small, initial=0))
+        rows, rounding = coordinates.read_points(data, self.cols, self.metric)
+        if self.metric in ("jaccard", "cosine"):
+            error = rounding.max()
+        else:
+            errors = vectors.weighted_norms(rows, rounding)
+            errors = np.radians(errors) if self.metric == "km" else errors
+            # A stray huge value, such as a code for "missing", must not widen the radius for all.
+            error = errors.max(where=errors <= _MAX_ROUNDING * self._reach(0), initial=0)
+        return coordinates.as_vectors(rows, self.metric), float(error)
 
     def _reach(self, error: float) -> float:
         """The radius between rows from `_read`, widened by the rounding error of a pair."""
@@ -110,21 +102,18 @@ class Nearby(Link):
     def _read_both(self, a: EvalSlice, b: EvalSlice) -> tuple[Any, Any, float]:
         rows_a, error_a = self._read(a)
         rows_b, error_b = (rows_a, error_a) if a is b else self._read(b)
-        return rows_a, rows_b, self._reach(error_a + error_b)
+        return *coordinates.comparable(rows_a, rows_b), self._reach(error_a + error_b)
 
-    def _close(self, a: Any, b: Any, reach: float) -> Iterator[tuple[Array, Array]]:
+    def _close(self, a: Any, b: Any, reach: float) -> Iterator[Pairs]:
         if points.suits_a_tree(a):
             return points.close_pairs(a, b, reach)
-        if (work := vectors.work(a, b)) > self.max_work:
-            raise SplitError(
-                f"Comparing {a.shape[0]:,} vectors with {b.shape[0]:,} is {work:.2g} pairs × "
-                f"dimensions, above the limit of {self.max_work:.2g}. Use fewer rows or "
-                "dimensions, or raise max_work."
-            )
+        vectors.check_work(a, b, self.max_work, "Use fewer rows or dimensions, or raise max_work.")
         search = vectors.close_sets if self.metric == "jaccard" else vectors.close_vectors
         return search(a, b, reach)
 
-    def pairs(self, a: EvalSlice, b: EvalSlice) -> tuple[Array, Array]:
+    def pairs(self, a: EvalSlice, b: EvalSlice) -> Pairs:
+        if not len(a) or not len(b):
+            return collect_pairs([])
         rows_a, rows_b, reach = self._read_both(a, b)
         if points.suits_a_tree(rows_a):
             check_pair_count(points.count_close_pairs(rows_a, rows_b, reach))
@@ -134,6 +123,8 @@ class Nearby(Link):
         return collect_pairs(_in_both_orders(pieces) if a is b else pieces)
 
     def linked(self, a: EvalSlice, b: EvalSlice) -> Array:
+        if not len(a) or not len(b):
+            return np.zeros(len(a), dtype=bool)
         rows_a, rows_b, reach = self._read_both(a, b)
         if points.suits_a_tree(rows_a):
             return points.within(rows_a, rows_b, reach)
@@ -149,10 +140,7 @@ class Nearby(Link):
         reach = self._reach(2 * error)
         if points.suits_a_tree(rows) and points.fits_a_grid(rows, reach):
             return points.groups_on_grid(rows, reach)[codes]
-        groups = Groups(rows.shape[0])
-        for i, j in self._close(rows, rows, reach):
-            groups.record(i, j)
-        return groups.labels[codes]
+        return connect(rows.shape[0], self._close(rows, rows, reach))[codes]
 
     def _ranks(self, data: EvalSlice) -> list[Array]:
         rows, codes = points.distinct_rows(self._read(data)[0])

@@ -9,14 +9,25 @@ from eval_toolkit.core.arguments import as_names, check_whole, is_number
 from eval_toolkit.core.columns import Array, Series, fold_case
 from eval_toolkit.core.errors import SplitError, show
 from eval_toolkit.core.slices import EvalSlice, peek
-from eval_toolkit.links._texts import read_texts
 from eval_toolkit.links.algorithms.goals import Groups, Reach
 from eval_toolkit.links.algorithms.grams import GramSets
 from eval_toolkit.links.algorithms.jaccard import search, similar_rows
-from eval_toolkit.links.base import Link
+from eval_toolkit.links.algorithms.pairs import Pairs
+from eval_toolkit.links.base import BuiltInLink, or_alone
 
 MAX_CHARACTERS = 1_000_000_000  # Their n-grams take 8 GB.
 MAX_NGRAM = 100
+
+
+def read_texts(column: Series) -> list[str | None]:
+    """The column's texts, with `None` for each missing one."""
+    values: list[str | None] = column.astype(object).where(column.notna().to_numpy(), None).tolist()
+    if others := [value for value in values if not isinstance(value, str | None)]:
+        raise SplitError(
+            f"Column {column.name!r} must hold text, but {len(others):,} value(s) are not, such as "
+            f"{show(others[0])}. Convert them with .astype('string')."
+        )
+    return values
 
 
 def _normalize(text: str) -> str:
@@ -30,7 +41,7 @@ def _check_ignored(texts: str | Iterable[str]) -> tuple[str, ...]:
 
 
 @attrs.frozen
-class SimilarText(Link):
+class SimilarText(BuiltInLink):
     """Rows whose texts share most of their character n-grams.
 
     An n-gram is a run of `ngram` characters. Case, extra white space, Unicode form and invisible
@@ -79,7 +90,7 @@ class SimilarText(Link):
 
     def _number(self, *slices: EvalSlice) -> tuple[list[str], Array]:
         """The distinct texts in sorted order, and each row's number among them, or -1."""
-        given = [text for data in slices for text in read_texts(peek(data, self.col), self.col)]
+        given = [text for data in slices for text in read_texts(peek(data, self.col))]
         plain: dict[str | None, str] = {t: _normalize(t) for t in set(given) if t is not None}
         texts = sorted(set(plain.values()) - set(map(_normalize, self.ignore)))
         if (characters := sum(max(len(text), self.ngram) for text in texts)) > MAX_CHARACTERS:
@@ -98,14 +109,15 @@ class SimilarText(Link):
     def _ranks(self, data: EvalSlice) -> list[Array]:
         return [self._number(data)[1]]
 
-    def pairs(self, a: EvalSlice, b: EvalSlice) -> tuple[Array, Array]:
+    def pairs(self, a: EvalSlice, b: EvalSlice) -> Pairs:
         sets, codes = self._read(a, b)
         return similar_rows(sets, codes[: len(a)], codes[len(a) :], self.threshold)
 
     def linked(self, a: EvalSlice, b: EvalSlice) -> Array:
         sets, codes = self._read(a, b)
         codes_a, codes_b, texts = codes[: len(a)], codes[len(a) :], np.arange(len(sets.sizes))
-        goal = Reach(np.isin(texts, codes_a), np.isin(texts, codes_b))
+        in_a, in_b = np.isin(texts, codes_a), np.isin(texts, codes_b)
+        goal = Reach(in_a & ~in_b, in_b)
         search(sets, self.threshold, goal)
         is_linked: Array = (codes_a >= 0) & ~goal.waiting[codes_a]
         return is_linked
@@ -114,7 +126,7 @@ class SimilarText(Link):
         sets, codes = self._read(data)
         goal = Groups(len(sets.sizes))
         search(sets, self.threshold, goal)
-        return np.where(codes >= 0, goal.labels[codes], len(sets.sizes) + np.arange(len(codes)))
+        return or_alone(np.where(codes >= 0, goal.labels[codes], -1))
 
     def examples(self, data: EvalSlice) -> Series:
         return peek(data, self.col)

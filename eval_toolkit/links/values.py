@@ -1,9 +1,8 @@
 """Rows that share an ID."""
 
-import copy
 from abc import abstractmethod
 from collections.abc import Hashable, Iterable
-from typing import Any, Self
+from typing import Any
 
 import attrs
 import numpy as np
@@ -11,12 +10,12 @@ import pandas as pd
 from scipy import sparse
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import Array, Series, factorize, loose_text, merge_spellings
+from eval_toolkit.core.columns import Array, Series, factorize, merge_spellings
 from eval_toolkit.core.errors import SplitError, warn
 from eval_toolkit.core.slices import EvalSlice, peek, root_of
-from eval_toolkit.links.algorithms.goals import Groups
-from eval_toolkit.links.algorithms.pairs import one_hot, pairs_sharing_a_key
-from eval_toolkit.links.base import Link
+from eval_toolkit.links.algorithms.goals import connect_by_codes
+from eval_toolkit.links.algorithms.pairs import Pairs, one_hot, pairs_sharing_a_key
+from eval_toolkit.links.base import BuiltInLink
 
 
 def check_columns(cols: Hashable | Iterable[Hashable]) -> tuple[Any, ...]:
@@ -25,7 +24,7 @@ def check_columns(cols: Hashable | Iterable[Hashable]) -> tuple[Any, ...]:
     return tuple(as_names(cols))
 
 
-class KeyedLink(Link):
+class KeyedLink(BuiltInLink):
     """Rows are linked when they have the same key of any one kind."""
 
     __slots__ = ()
@@ -34,7 +33,7 @@ class KeyedLink(Link):
     def _codes(self, *slices: EvalSlice) -> list[Array]:
         """For each kind of key, codes over all the slices in turn, with -1 for no key."""
 
-    def pairs(self, a: EvalSlice, b: EvalSlice) -> tuple[Array, Array]:
+    def pairs(self, a: EvalSlice, b: EvalSlice) -> Pairs:
         kinds = [one_hot(codes, codes.max(initial=0) + 1) for codes in self._codes(a, b)]
         keys = sparse.hstack(kinds, format="csr")
         return pairs_sharing_a_key(keys[: len(a)], keys[len(a) :])
@@ -47,30 +46,7 @@ class KeyedLink(Link):
         return is_linked
 
     def groups(self, data: EvalSlice) -> Array:
-        groups = Groups(len(data))
-        groups.record_codes(*self._codes(data))
-        return groups.labels
-
-
-def _may_be_respelt(values: "pd.Index[Any]") -> Array:
-    """A quick test in bulk, since IDs come by the million. Few pass it that have one spelling."""
-    rough = pd.Series(values)
-    if (is_foreign := rough.str.contains(r"[^\x00-\x7f]").to_numpy(dtype=bool)).any():
-        rough[is_foreign] = rough[is_foreign].map(loose_text)
-    rough = rough.str.lower().str.replace(r"\.0*\s*$|[^a-z0-9]", "", regex=True).str.lstrip("0")
-    return (rough.duplicated(keep=False) | (rough == "")).to_numpy(dtype=bool)
-
-
-def id_codes(column: Series) -> tuple[Array, str]:
-    """A code for each ID in all its spellings, or -1 for none, and a sentence about those."""
-    if pd.api.types.infer_dtype(column) != "string" or isinstance(column.dtype, pd.ArrowDtype):
-        ids, sentence = merge_spellings(column.name, factorize(column))
-        return ids.codes, sentence
-    codes, values = pd.factorize(column)
-    rows = np.flatnonzero(np.append(_may_be_respelt(values), False)[codes])
-    ids, sentence = merge_spellings(column.name, factorize(column.take(rows)))
-    codes[rows] = np.where(ids.codes < 0, -1, len(values) + ids.codes)
-    return codes, sentence
+        return connect_by_codes(self._codes(data))
 
 
 @attrs.frozen
@@ -94,21 +70,16 @@ class SameValue(KeyedLink):
     """
 
     cols: tuple[Any, ...] = attrs.field(converter=check_columns)
-    _reported: set[Hashable] | None = attrs.field(default=None, init=False, eq=False, repr=False)
-
-    def _start(self) -> Self:
-        link = copy.copy(self)
-        object.__setattr__(link, "_reported", set())
-        return link
 
     def _codes(self, *slices: EvalSlice) -> list[Array]:
-        columns, reported = [], set() if self._reported is None else self._reported
+        columns, warned = [], self._kept()
         for name in root_of(slices[0]).names(self.cols):
-            codes, merged = id_codes(pd.concat([peek(s, name) for s in slices], ignore_index=True))
-            if merged and name not in reported:
-                reported.add(name)
+            values = pd.concat([peek(data, name) for data in slices], ignore_index=True)
+            ids, merged = merge_spellings(name, factorize(values))
+            if merged and name not in warned:
+                warned[name] = True
                 warn(merged)
-            columns.append(codes)
+            columns.append(ids.codes)
         return columns
 
     def examples(self, data: EvalSlice) -> Series:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, factorize
+from eval_toolkit.core.design import after_purging
 from eval_toolkit.core.errors import warn
 from eval_toolkit.core.folds import (
     Fold,
@@ -18,7 +19,7 @@ from eval_toolkit.core.folds import (
 )
 from eval_toolkit.core.progress import progress_bar
 from eval_toolkit.core.slices import EvalSlice, root_of
-from eval_toolkit.links.algorithms.goals import Groups
+from eval_toolkit.links.algorithms.goals import connect_by_codes
 from eval_toolkit.links.base import Link, around_centres, check_links, for_one_call
 
 
@@ -28,15 +29,6 @@ def _index_order(index: "pd.Index[Any]") -> Array:
     keys = pd.Series(index.to_flat_index())
     ranks = keys if keys.dtype.kind in "iufmM" else factorize(keys).sorted().codes
     return np.argsort(np.asarray(ranks), kind="stable")
-
-
-def _chained(links: list[Link], data: EvalSlice) -> Array:
-    labels, *more = (link.groups(data) for link in links)
-    if not more:
-        return labels
-    groups = Groups(len(data))
-    groups.record_codes(labels, *more)
-    return groups.labels
 
 
 def link_sources(data: Any, *links: Link, chain: bool = True) -> Series:
@@ -74,7 +66,10 @@ def link_sources(data: Any, *links: Link, chain: bool = True) -> Series:
     if not len(data):
         return pd.Series([], index, dtype=np.int64, name="source")
     order = _index_order(index)
-    labels = _chained(listed, data) if chain else around_centres(listed, data, np.argsort(order))
+    if chain:
+        labels = connect_by_codes([link.groups(data) for link in listed])
+    else:
+        labels = around_centres(listed, data, np.argsort(order))
     largest = np.bincount(labels).max()
     if len(data) >= 10 and 2 * largest > len(data):
         remedy = ", or pass chain=False and follow the split with purge_linked" if chain else ""
@@ -94,7 +89,7 @@ def _purge(fold: Fold, given: list[Link], links: list[Link]) -> Fold:
         for name, part in fold.items():
             if name != "train" and len(part) and len(train):
                 train = train.where(~link.linked(train, part))
-    designs = {name: design.purged(given) for name, design in fold.design.items()}
+    designs = {name: after_purging(design, given) for name, design in fold.design.items()}
     purged = resolved_fold({**fold, "train": train}, fold.tags, designs)
     check_parts(purged, "If purging took them all, tighten the links, or split by link_sources.")
     return purged

@@ -312,3 +312,14 @@ def test_columns_named_longitude_and_latitude_are_read_by_their_names():
         assert sources(df, et.Nearby(cols, 5, metric="km")) == [0, 0, 1]
         data = et.EvalSlice(df, feature_cols=cols)
         assert sources(data, et.Nearby(None, 5, metric="km")) == [0, 0, 1]
+
+
+@pytest.mark.parametrize("width", [2, 20])
+def test_nearby_compares_frames_of_either_kind_and_refuses_other_widths(width):
+    dense, link = et.EvalSlice.from_arrays(np.eye(2, width)), et.Nearby(None, 0.5)
+    one_row = et.EvalSlice.from_arrays(sparse.csr_matrix(np.eye(1, width)))
+    assert link.linked(dense, one_row).tolist() == [True, False]
+    assert link.linked(dense, dense.take([])).tolist() == [False, False]
+    assert np.size(link.pairs(dense.take([]), dense)) == 0
+    with refused(f"{width} dimensions.*the other 3"):
+        link.linked(dense, et.EvalSlice.from_arrays(np.eye(3)))

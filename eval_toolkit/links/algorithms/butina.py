@@ -4,6 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from eval_toolkit.core.columns import Array
+from eval_toolkit.links.algorithms.pairs import incidence
 
 
 def butina(i: Array, j: Array, copies: Array) -> Array:
@@ -14,7 +15,7 @@ def butina(i: Array, j: Array, copies: Array) -> Array:
     many rows each item stands for.
     """
     n = len(copies)
-    graph = sparse.csr_matrix((np.ones(len(i), dtype=bool), (i, j)), shape=(n, n))
+    graph = incidence(i, j, (n, n))
     is_linked = (graph.getnnz(axis=0) + graph.getnnz(axis=1)) > 0
     graph = graph + graph.T + sparse.identity(n, dtype=bool, format="csr")
     is_alone = graph.getnnz(axis=1) == 1

@@ -1,6 +1,7 @@
 """Finding the pairs of sets whose Jaccard similarity reaches a threshold."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,18 @@ from scipy import sparse
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError
-from eval_toolkit.core.progress import progress_bar
 from eval_toolkit.core.seeds import stream
-from eval_toolkit.links.algorithms.batches import batches, ranges
-from eval_toolkit.links.algorithms.goals import AllPairs, Goal
+from eval_toolkit.links.algorithms.batches import batches, ranges, with_progress
+from eval_toolkit.links.algorithms.goals import Goal, Reach
 from eval_toolkit.links.algorithms.grams import SLACK, GramSets
-from eval_toolkit.links.algorithms.pairs import check_pair_count, one_hot, pairs_sharing_a_key
+from eval_toolkit.links.algorithms.pairs import (
+    Pairs,
+    check_pair_count,
+    collect_pairs,
+    incidence,
+    one_hot,
+    pairs_sharing_a_key,
+)
 
 EXACT_UP_TO = 5_000
 MAX_CANDIDATES = 10**10
@@ -24,9 +31,9 @@ _SMALL_BUCKET = 30
 _SAMPLED_PAIRS = 2_000
 
 
-def _settle(sets: GramSets, i: Array, j: Array, threshold: float, goal: Goal) -> None:
+def _verified(sets: GramSets, i: Array, j: Array, threshold: float, goal: Goal) -> Pairs:
     wanted = goal.wants(i, j)
-    goal.record(*sets.similar(i[wanted], j[wanted], threshold))
+    return sets.similar(i[wanted], j[wanted], threshold)
 
 
 def _prefixes(sets: GramSets, items: Array, threshold: float) -> tuple[Any, Any]:
@@ -43,13 +50,13 @@ def _prefixes(sets: GramSets, items: Array, threshold: float) -> tuple[Any, Any]
         lengths = sizes - np.ceil(overlap * sizes - SLACK).astype(int).clip(min=1) + 1
         chosen = ranges(sizes.cumsum() - sizes, lengths)
         chosen = chosen[ranks[chosen] >= np.count_nonzero(counts == 1)]
-        cells = (np.ones(len(chosen), dtype=bool), (owner[chosen], ranks[chosen]))
-        return sparse.csr_matrix(cells, shape=(len(items), len(rank)))
+        return incidence(owner[chosen], ranks[chosen], (len(items), len(rank)))
 
     return prefix(2 * threshold / (1 + threshold)), prefix(threshold)
 
 
-def search_exactly(sets: GramSets, items: Array, threshold: float, goal: Goal) -> None:
+def search_exactly(sets: GramSets, items: Array, threshold: float, goal: Goal) -> Iterator[Pairs]:
+    """The similar pairs among the items that the goal wants, each in one order."""
     short, long = _prefixes(sets, items, threshold)
     order = np.argsort(np.argsort(sets.sizes[items], kind="stable"))
     probing = goal.probes(items)
@@ -65,14 +72,12 @@ def search_exactly(sets: GramSets, items: Array, threshold: float, goal: Goal) -
             f"{len(items):,} texts are so alike that {candidates:,.0f} pairs need comparing, above "
             f"the limit of {MAX_CANDIDATES:,}. Raise threshold or ngram, or strip what they share."
         )
-    with progress_bar(len(probes), "texts") as tick:
-        for batch in batches(costs, 2_000_000):
-            for prefixes, index, in_order in ways:
-                i, j = (prefixes[probes[batch]] @ index).nonzero()
-                i = probes[batch][i]
-                kept = in_order(order[i], order[j])
-                _settle(sets, items[i[kept]], items[j[kept]], threshold, goal)
-            tick(batch.stop - batch.start)
+    for batch in with_progress(batches(costs, 2_000_000), "texts"):
+        for prefixes, index, in_order in ways:
+            i, j = (prefixes[probes[batch]] @ index).nonzero()
+            i = probes[batch][i]
+            kept = in_order(order[i], order[j])
+            yield _verified(sets, items[i[kept]], items[j[kept]], threshold, goal)
 
 
 def _sampled_pair_count(sets: GramSets, a: Array, b: Array, threshold: float) -> float:
@@ -83,16 +88,17 @@ def _sampled_pair_count(sets: GramSets, a: Array, b: Array, threshold: float) ->
     return (n_similar - 5 * math.sqrt(n_similar)) / _SAMPLED_PAIRS * len(a) * len(b)
 
 
-def similar_rows(sets: GramSets, a: Array, b: Array, threshold: float) -> tuple[Array, Array]:
+def similar_rows(sets: GramSets, a: Array, b: Array, threshold: float) -> Pairs:
     """All linked pairs between two lists of rows, each given as its set's number, or -1."""
-    n_sets, present = len(sets.sizes), [codes[codes >= 0] for codes in (a, b)]
-    goal = AllPairs(*(np.bincount(codes, minlength=n_sets) for codes in present))
+    n, present = len(sets.sizes), [codes[codes >= 0] for codes in (a, b)]
+    count_a, count_b = (np.bincount(codes, minlength=n) for codes in present)
+    check_pair_count(count_a @ count_b)  # The rows of one set are all linked.
     if min(map(len, present)) and max(map(len, present)) > _SAMPLED_PAIRS:
         check_pair_count(_sampled_pair_count(sets, present[0], present[1], threshold))
-    search_exactly(sets, np.arange(n_sets), threshold, goal)
-    i, j = np.hstack([np.tile(np.arange(n_sets), (2, 1)), *goal.pairs])
-    similar = sparse.csr_matrix((np.ones(len(i), dtype=bool), (i, j)), shape=(n_sets, n_sets))
-    return pairs_sharing_a_key(one_hot(a, n_sets) @ similar, one_hot(b, n_sets))
+    across = Reach(count_a > 0, count_b > 0)  # Nothing is recorded, so no set stops waiting.
+    i, j = collect_pairs(search_exactly(sets, np.arange(n), threshold, across))
+    similar = incidence(i, j, (n, n)) + sparse.identity(n, dtype=bool)
+    return pairs_sharing_a_key(one_hot(a, n) @ (similar + similar.T), one_hot(b, n))
 
 
 def _banding(threshold: float) -> tuple[int, int]:
@@ -110,15 +116,12 @@ def _band_keys(sets: GramSets, bands: int, width: int) -> Array:
     """A band × set table, in which sets agree where all the band's MinHash values do."""
     odd = stream(0, "minhash").randint(2**31, size=(bands, width)).astype(np.uint32) * 2 + 1
     keys = np.zeros((bands, len(sets.sizes)), dtype=np.uint64)
-    with progress_bar(len(sets.sizes), "texts") as tick:
-        for batch in batches(sets.sizes, 50_000):
-            starts = sets.starts[batch] - sets.starts[batch.start]
-            grams = sets.grams[sets.starts[batch.start] :][: sets.sizes[batch].sum()]
-            narrow = grams.astype(np.uint32)
-            least = [np.minimum.reduceat(narrow * factor, starts) for factor in odd.ravel()]
-            for values in np.reshape(least, (width, bands, -1)):
-                keys[:, batch] = keys[:, batch] * np.uint64(0x9E3779B97F4A7C15) + values
-            tick(len(starts))
+    for batch in with_progress(batches(sets.sizes, 50_000), "texts"):
+        starts = sets.starts[batch] - sets.starts[batch.start]
+        grams = sets.grams[sets.starts[batch.start] :][: sets.sizes[batch].sum()].astype(np.uint32)
+        least = [np.minimum.reduceat(grams * factor, starts) for factor in odd.ravel()]
+        for values in np.reshape(least, (width, bands, -1)):
+            keys[:, batch] = keys[:, batch] * np.uint64(0x9E3779B97F4A7C15) + values
     return keys
 
 
@@ -131,24 +134,24 @@ def _buckets(keys: Array, leads: Array) -> tuple[Array, Array]:
 
 
 def search(sets: GramSets, threshold: float, goal: Goal) -> None:
-    """MinHash proposes pairs (Broder 1997), and each is verified. Large buckets go to
-    the exact search."""
-    n = len(sets.sizes)
+    """Fill in the goal. MinHash proposes pairs (Broder 1997), and each is verified.
+
+    Few sets, a low threshold and large buckets go to the exact search.
+    """
     bands, width = _banding(threshold)
-    if n <= EXACT_UP_TO or width < 3:
-        search_exactly(sets, np.arange(n), threshold, goal)
-        return
-    crowded = np.zeros(n, dtype=bool)
-    for keys in _band_keys(sets, bands, width):
+    exactly = np.full(len(sets.sizes), len(sets.sizes) <= EXACT_UP_TO or width < 3)
+    for keys in () if exactly.all() else _band_keys(sets, bands, width):
         members, sizes = _buckets(keys, goal.leads)
         starts, bucket = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
         leaders = members[starts][bucket]
-        _settle(sets, leaders, members, threshold, goal)
+        goal.record(*_verified(sets, leaders, members, threshold, goal))
         unsettled = np.bincount(bucket, goal.wants(leaders, members))[bucket] > 0
         small = (sizes <= _SMALL_BUCKET)[bucket]
-        crowded[members[unsettled & ~small]] = True
+        exactly[members[unsettled & ~small]] = True
         at = np.flatnonzero(unsettled & small & (members != leaders))
         later = (starts + sizes)[bucket[at]] - at - 1
-        _settle(sets, members[at.repeat(later)], members[ranges(at + 1, later)], threshold, goal)
-    if crowded.any():
-        search_exactly(sets, np.flatnonzero(crowded), threshold, goal)
+        i, j = members[at.repeat(later)], members[ranges(at + 1, later)]
+        goal.record(*_verified(sets, i, j, threshold, goal))
+    if exactly.any():
+        for i, j in search_exactly(sets, np.flatnonzero(exactly), threshold, goal):
+            goal.record(i, j)

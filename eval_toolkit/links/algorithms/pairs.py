@@ -1,15 +1,16 @@
 """Listing linked pairs, whose number can grow with the square of the rows."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError
-from eval_toolkit.core.progress import progress_bar
-from eval_toolkit.links.algorithms.batches import batches
+from eval_toolkit.links.algorithms.batches import batches, with_progress
+
+Pairs: TypeAlias = tuple[Array, Array]  # The positions of the first and of the second ends.
 
 MAX_PAIRS = 100_000_000  # They take 1.6 GB, and twice that while they are collected.
 
@@ -23,7 +24,7 @@ def check_pair_count(at_least: float) -> None:
         )
 
 
-def collect_pairs(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
+def collect_pairs(pieces: Iterable[Pairs]) -> Pairs:
     """Join pieces of pairs into two arrays, and stop as soon as they pass the limit."""
     collected, count = [np.empty((2, 0), dtype=np.intp)], 0
     for piece in pieces:
@@ -34,25 +35,27 @@ def collect_pairs(pieces: Iterable[tuple[Array, Array]]) -> tuple[Array, Array]:
     return i, j
 
 
+def incidence(rows: Array, keys: Array, shape: tuple[int, int]) -> Any:
+    """A sparse row × key matrix that is true at these cells."""
+    return sparse.csr_matrix((np.ones(len(rows), dtype=bool), (rows, keys)), shape=shape)
+
+
 def one_hot(codes: Array, n_keys: int) -> Any:
-    """A sparse row × key matrix. A code of -1 gives an empty row."""
+    """The `incidence` of each row with its code. A code of -1 gives an empty row."""
     rows = np.flatnonzero(codes >= 0)
-    cells = (np.ones(len(rows), dtype=bool), (rows, codes[rows]))
-    return sparse.csr_matrix(cells, shape=(len(codes), n_keys))
+    return incidence(rows, codes[rows], (len(codes), n_keys))
 
 
-def pairs_sharing_a_key(keys_a: Any, keys_b: Any) -> tuple[Array, Array]:
+def pairs_sharing_a_key(keys_a: Any, keys_b: Any) -> Pairs:
     """The pairs of rows of two sparse row × key matrices that have a key in common."""
     count_a, count_b = (keys.getnnz(axis=0).astype(float) for keys in (keys_a, keys_b))
     # A row has at least as many partners as its commonest key has rows on the other side.
     check_pair_count((keys_a @ sparse.diags(count_b)).max(axis=1).sum() if count_a.any() else 0)
     rows_of_key = keys_b.T.tocsr()
 
-    def pieces() -> Iterator[tuple[Array, Array]]:
-        with progress_bar(keys_a.shape[0], "rows") as tick:
-            for batch in batches(keys_a @ count_b, 20_000_000):
-                i, j = (keys_a[batch] @ rows_of_key).sorted_indices().nonzero()
-                yield i + batch.start, j
-                tick(batch.stop - batch.start)
+    def pieces() -> Iterator[Pairs]:
+        for batch in with_progress(batches(keys_a @ count_b, 20_000_000), "rows"):
+            i, j = (keys_a[batch] @ rows_of_key).sorted_indices().nonzero()
+            yield i + batch.start, j
 
     return collect_pairs(pieces())

@@ -13,9 +13,9 @@ from scipy.spatial import cKDTree
 
 from eval_toolkit.core.columns import Array, combine
 from eval_toolkit.core.fingerprint import sparse_row_codes
-from eval_toolkit.core.progress import progress_bar
-from eval_toolkit.links.algorithms.batches import batches, ranges
+from eval_toolkit.links.algorithms.batches import batches, even_batches, ranges, with_progress
 from eval_toolkit.links.algorithms.goals import Groups
+from eval_toolkit.links.algorithms.pairs import Pairs
 
 EARTH_KM = 6371.0088
 _TREE_DIMENSIONS = 12  # Beyond these, a tree is slower than comparing all pairs.
@@ -82,10 +82,8 @@ def within(a: Array, b: Array, radius: float) -> Array:
     on_grid = fits_a_grid(a, radius) and fits_a_grid(b, radius)
     inside = _in_a_cell_near(a, b, radius) if on_grid else np.ones(len(a), dtype=bool)
     tree, rows = _tree(distinct_rows(b)[0]), np.flatnonzero(inside)
-    with progress_bar(len(rows), "rows") as tick:
-        for batch in np.array_split(rows, len(rows) // 100_000 + 1):
-            inside[batch] = _has_neighbour(tree, a[batch], radius)
-            tick(len(batch))
+    for batch in with_progress(even_batches(len(rows), 100_000), "rows"):
+        inside[rows[batch]] = _has_neighbour(tree, a[rows[batch]], radius)
     return inside
 
 
@@ -103,14 +101,13 @@ def count_close_pairs(a: Array, b: Array, radius: float) -> int:
     return int(_tree(a).count_neighbors(_tree(b), radius))
 
 
-def close_pairs(a: Array, b: Array, radius: float) -> Iterator[tuple[Array, Array]]:
+def close_pairs(a: Array, b: Array, radius: float) -> Iterator[Pairs]:
     """The pairs within the radius, a few million at a time."""
     tree = _tree(b)
-    with progress_bar(len(a), "rows") as tick:
-        for batch in batches(tree.query_ball_point(a, radius, return_length=True), 2_000_000):
-            pairs = _tree(a[batch]).sparse_distance_matrix(tree, radius, output_type="ndarray")
-            yield pairs["i"] + batch.start, pairs["j"]
-            tick(batch.stop - batch.start)
+    counts = tree.query_ball_point(a, radius, return_length=True)
+    for batch in with_progress(batches(counts, 2_000_000), "rows"):
+        pairs = _tree(a[batch]).sparse_distance_matrix(tree, radius, output_type="ndarray")
+        yield pairs["i"] + batch.start, pairs["j"]
 
 
 def fits_a_grid(points: Array, radius: float) -> bool:

@@ -9,7 +9,9 @@ from scipy import sparse
 from sklearn.metrics import pairwise_distances_argmin
 
 from eval_toolkit.core.columns import Array
+from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.progress import progress_bar
+from eval_toolkit.links.algorithms.pairs import Pairs
 
 MAX_WORK = 1e13  # Pairs × dimensions that take a few minutes.
 _BLOCK = 1024
@@ -29,10 +31,15 @@ def weighted_norms(vectors: Any, weights: Array) -> Array:
     return norms
 
 
-def work(a: Any, b: Any) -> float:
-    """Pairs × dimensions. A sparse product costs more for each value, and any pair has a floor."""
+def check_work(a: Any, b: Any, limit: float, remedy: str) -> None:
+    """Work is pairs × dimensions. A sparse value costs more, and any pair has a floor."""
     width = min(a.shape[1], 20 * a.nnz / a.shape[0] if sparse.issparse(a) else np.inf)
-    return float(a.shape[0]) * float(b.shape[0]) * float(max(width, 100)) / (2 if a is b else 1)
+    work = float(a.shape[0]) * float(b.shape[0]) * float(max(width, 100)) / (2 if a is b else 1)
+    if work > limit:
+        raise SplitError(
+            f"Comparing {a.shape[0]:,} vectors with {b.shape[0]:,} is {work:.2g} pairs × "
+            f"dimensions, above the limit of {limit:.2g}. {remedy}"
+        )
 
 
 def _products(a: Any, b: Any, upper_half: bool) -> Iterator[tuple[slice, slice, Array]]:
@@ -54,7 +61,7 @@ def _products(a: Any, b: Any, upper_half: bool) -> Iterator[tuple[slice, slice, 
             tick()
 
 
-def close_vectors(a: Any, b: Any, radius: float) -> Iterator[tuple[Array, Array]]:
+def close_vectors(a: Any, b: Any, radius: float) -> Iterator[Pairs]:
     """The pairs within a Euclidean radius; if `a is b`, in at least one order.
 
     Single precision finds them, and double precision decides those that lie near the boundary.
@@ -80,7 +87,7 @@ def close_vectors(a: Any, b: Any, radius: float) -> Iterator[tuple[Array, Array]
         yield i[close], j[close]
 
 
-def close_sets(a: Any, b: Any, radius: float) -> Iterator[tuple[Array, Array]]:
+def close_sets(a: Any, b: Any, radius: float) -> Iterator[Pairs]:
     """The pairs of 0/1 vectors within a Jaccard distance; if `a is b`, in at least one order."""
     share = (1 - radius) / (2 - radius)  # The least overlap, as a share of the summed sizes.
     of_a, of_b = (share * side.getnnz(axis=1) for side in (a, b))

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array, fold_case
-from eval_toolkit.core.progress import progress_bar
-from eval_toolkit.links.algorithms.batches import batches
+from eval_toolkit.links.algorithms.batches import batches, with_progress
 
 # Some scripts put no spaces between words. There each character is a token, and counts for so many
 # quarters of a word. The keys are how Unicode's character names begin.
@@ -77,18 +76,18 @@ def _number_clean_words(data: bytes, long_words: dict[bytes, int]) -> tuple[Arra
 
 
 class Words(NamedTuple):
-    numbers: Array  # One text after another. Two words have the same number only if they are equal.
-    sizes: Array  # How many of them each text has.
-    quarters: Array | None  # How much of a word each counts for, unless all are whole words.
+    """Text `i` has the tokens `numbers[starts[i]:ends[i]]`. Only equal tokens share a number."""
 
-    def lengths(self) -> Array:
-        """Each text's length in words."""
+    numbers: Array
+    starts: Array
+    ends: Array
+    quarters: Array | None  # The quarters of a word before each token, unless all are whole words.
+
+    def between(self, starts: Array, ends: Array) -> Array:
+        """The length in words of each of these runs of tokens."""
         if self.quarters is None:
-            return self.sizes
-        lengths, filled = np.zeros(len(self.sizes)), self.sizes > 0
-        starts = (self.sizes.cumsum() - self.sizes)[filled]
-        lengths[filled] = np.add.reduceat(self.quarters, starts, dtype=np.int64) / QUARTERS
-        return lengths
+            return np.asarray(ends - starts)
+        return np.asarray((self.quarters[ends] - self.quarters[starts]) / QUARTERS)
 
 
 def _quarters(numbers: Array, role_of: Array) -> Array | None:
@@ -96,20 +95,19 @@ def _quarters(numbers: Array, role_of: Array) -> Array | None:
     met = {int.from_bytes(c.encode(), "little"): _quarters_if_unspaced(c) for c in characters}
     if set(met.values()) <= {QUARTERS}:
         return None
-    index = pd.Index(np.array(list(met), dtype=np.uint64))
-    return np.array([*met.values(), QUARTERS], dtype=np.uint8)[index.get_indexer(pd.Index(numbers))]
+    found = pd.Index(np.array(list(met), dtype=np.uint64)).get_indexer(pd.Index(numbers))
+    each = np.array([*met.values(), QUARTERS], dtype=np.uint8)[found]
+    return np.insert(each, 0, 0).cumsum(dtype=np.uint32)  # An overflow cancels in a difference.
 
 
 def number_words(texts: list[str]) -> Words:
     role_of, words, sizes = np.full(sys.maxunicode + 1, _UNSEEN, dtype=np.uint8), [], []
     long_words: dict[bytes, int] = defaultdict(count(256, 256).__next__)
-    with progress_bar(len(texts), "texts") as tick:
-        for batch in batches(np.array(list(map(len, texts))), _BATCH):
-            cleaned = [_clean(text, role_of) for text in texts[batch]]
-            numbers, starts = _number_clean_words(b" ".join([b"", *cleaned, b" " * 8]), long_words)
-            text_ends = np.cumsum([1 + len(text) for text in cleaned])
-            words.append(numbers)
-            sizes.append(np.diff(starts.searchsorted(text_ends), prepend=0))
-            tick(len(cleaned))
-    numbers = np.concatenate(words)
-    return Words(numbers, np.concatenate(sizes), _quarters(numbers, role_of))
+    for batch in with_progress(batches(np.array(list(map(len, texts))), _BATCH), "texts"):
+        cleaned = [_clean(text, role_of) for text in texts[batch]]
+        numbers, starts = _number_clean_words(b" ".join([b"", *cleaned, b" " * 8]), long_words)
+        text_ends = np.cumsum([1 + len(text) for text in cleaned])
+        words.append(numbers)
+        sizes.append(np.diff(starts.searchsorted(text_ends), prepend=0))
+    numbers, edges = np.concatenate(words), np.concatenate([[0], *sizes]).cumsum()
+    return Words(numbers, edges[:-1], edges[1:], _quarters(numbers, role_of))

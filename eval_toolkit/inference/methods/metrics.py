@@ -22,7 +22,6 @@ from eval_toolkit.metrics.base import MetricSpec, ratio
 from eval_toolkit.metrics.calibration import calibration_gaps
 from eval_toolkit.metrics.ranking import contrasts
 from eval_toolkit.metrics.roc import Roc
-from eval_toolkit.metrics.two_classes import two_classes
 from eval_toolkit.stats.one_sample import effective_size
 
 DELONG = Step(
@@ -142,7 +141,7 @@ class _Threshold(NamedTuple):
 
 def _threshold(sample: MetricSample, block: Block) -> _Threshold:
     fpr, weights = sample.metric.options["fpr"], block.inputs.weights_or_ones()
-    true, scores = two_classes(sample.metric, block.inputs)
+    true, scores = sample.metric.two_classes(block.inputs)
     roc, n_negative = Roc.of(true, scores, weights), effective_size(weights[~true])
     # The slope is read between the negatives that bound the true threshold, 19 times in 20.
     allowed, reach = fpr * n_negative, 1.96 * math.sqrt(fpr * (1 - fpr) * n_negative)
@@ -172,7 +171,7 @@ def tpr_at_fpr(sample: MetricSample) -> Influence:
     influence = influence_from(
         sample, lambda block, codes, n: _summed(fits[id(block)].without_rows, block, codes, n)
     )
-    is_positive = sample.per_row(lambda inputs: two_classes(sample.metric, inputs)[0])
+    is_positive = sample.per_row(lambda inputs: sample.metric.two_classes(inputs)[0])
     n_positive = effective_size(sample.weights[is_positive > 0])
     bias = float(np.mean([fit.bias for fit in fits.values()]))
     return attrs.evolve(as_proportion(influence, n_positive), method=LINNET, bias=bias)

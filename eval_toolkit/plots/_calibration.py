@@ -108,7 +108,7 @@ def plot_calibration(
         [[0.4, 0.5], [0.9, 1.0]]
     """
     models = read_models(predictions, "brier", "the calibration curve", part, pos_label, weight_col)
-    ax, top = style.square_axes(ax, len(models) + 2, 1 + _STRIP), 0.0
+    ax, top = style.axes(ax, 5 + 4 * _STRIP + 0.2 * len(models), 4.8), 0.0
     (diagonal,) = ax.plot([0, 1], [0, 1], color=style.GREY, zorder=0)
     drawn = [(model, model.risks()) for model in models if model.blocks]
     for model, risks in drawn:
@@ -122,9 +122,8 @@ def plot_calibration(
 
     top = 1.1 * top if 0 < top < 0.6 else 1.0  # Rare events would huddle in the corner.
     _draw_risks(ax, drawn, top)
-    ticks = [
-        t for t in MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top) if 0 <= t <= top * 1.001
-    ]
+    ticks = np.asarray(MaxNLocator(6, steps=[1, 2, 5, 10]).tick_values(0, top))
+    ticks = ticks[(ticks >= 0) & (ticks <= top * 1.001)]
     ax.set(xticks=ticks, xlim=(-0.01 * top, 1.01 * top))
     ax.set(yticks=ticks, ylim=(-1.05 * _STRIP * top, 1.01 * top))
     ax.set_xlabel(f"Predicted probability of {models[0].positive}", **style.LITERAL)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 
-from eval_toolkit.core.columns import Array, Coded, Series, encode_sources, factorize
+from eval_toolkit.core.columns import Array, Coded, Series, encode_sources, factorize, first_rows
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.folds import Fold, without_pairs
 from eval_toolkit.core.slices import EvalSlice, root_of, slice_of
@@ -54,10 +54,8 @@ def _layout(data: EvalSlice, source_cols: list[Any], time_col: Hashable) -> _Lay
         return _Layout(data.rows, one_line, across, [""], _ticks(pd.RangeIndex(n), width), "Row")
     last, label = axes[-1], style.short(source_cols[-1] if time_col is None else time_col)
     if len(axes) == 2:
-        names, width = (
-            [style.short(name, 16) for name in axes[0].values],
-            min(len(last.values), width),
-        )
+        names = [style.short(name, 16) for name in axes[0].values]
+        width = min(len(last.values), width)
         ticks, column = _ticks(pd.Index(last.values), width), last.codes * width // len(last.values)
         return _Layout(data.rows, axes[0].codes, column, names, ticks, label)
     order = np.argsort(last.codes, kind="stable")
@@ -117,8 +115,7 @@ def _fold_label(fold: Fold, names: Iterable[str]) -> str:
 def _sources(column: Series) -> Coded:
     """Numbered in their natural order."""
     sources = encode_sources(column, quiet=True)
-    firsts = np.unique(sources.codes, return_index=True)[1]
-    order = np.argsort(natural_ranks(column.take(firsts)))
+    order = np.argsort(natural_ranks(column.take(first_rows(sources.codes))))
     return Coded(np.argsort(order)[sources.codes], [sources.values[i] for i in order])
 
 
@@ -169,10 +166,9 @@ def plot_folds(
     if len(listed) > MAX_FOLDS:
         raise SplitError(f"plot_folds has a limit of {MAX_FOLDS} folds. Pass a few of them.")
     listed = _in_order(listed)
-    sources = (
-        source_col if isinstance(source_col, list) else [source_col] * (source_col is not None)
-    )
-    if len(columns := [*sources, *[time_col] * (time_col is not None)]) > 2:
+    named = source_col if isinstance(source_col, list) else [source_col]
+    sources = [name for name in named if name is not None]
+    if len(columns := sources if time_col is None else [*sources, time_col]) > 2:
         raise SplitError(f"A map has two axes, but got {show_some(columns)}. Leave one out.")
     data = _rows_to_draw(listed, columns)
     layout = _layout(data, sources, time_col)

@@ -207,8 +207,7 @@ def plot_forest(
     """
     result = Intervals("intervals", intervals)
     quantity = _quantity(result)
-    if (n_rows := len(result.table)) > MAX_ROWS:
-        raise SplitError(f"{n_rows:,} rows are above the plot's limit of {MAX_ROWS}. Pass some.")
+    style.check_count(len(result.table), "rows", MAX_ROWS)
     totals = {} if pooled is None else _pooled_rows(Intervals("pooled", pooled), result)
     order = result.order()
     names_heading, names = _names(result)
@@ -227,9 +226,9 @@ def plot_forest(
     _draw_intervals(ax, drawn)
     if result.has("apparent"):
         hollow: dict[str, Any] = {"color": style.DARK_GREY, "markerfacecolor": "white"}
-        ax.plot(apparent, range(n_rows), "o", markersize=4.5, **hollow)
+        ax.plot(apparent, range(len(order)), "o", markersize=4.5, **hollow)
     if totals:
-        _draw_pooled(ax, totals, n_rows)
+        _draw_pooled(ax, totals, len(order))
     ax.set_ylim(len(names) - 0.4, -0.6)
     style.label_rows(ax, names, margin=0.8)
     columns.draw(ax, names_heading)

@@ -1,6 +1,7 @@
 """Scores along time."""
 
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,21 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import Array, Series, combine
+from eval_toolkit.core.columns import Array, Series
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.plots import _style as style
-from eval_toolkit.reporting.order import natural_ranks
 from eval_toolkit.tables.keys import row_groups
 from eval_toolkit.tables.record import DesignColumns
 from eval_toolkit.tables.schema import SETTING_TAGS, named_like
 from eval_toolkit.tables.scores import ScoreTable
 
 MAX_SUBGROUPS = 24
-_Look = dict[str, Any]
-_Entry = tuple[str, _Look]
+
+
+class _Group(NamedTuple):
+    name: str
+    rows: Array
+    look: dict[str, Any]
 
 
 def _starts(scores: pd.DataFrame) -> Series:
@@ -36,46 +40,35 @@ def _starts(scores: pd.DataFrame) -> Series:
     return pd.Series(starts).take(codes).set_axis(scores.index)
 
 
-def _subgroup_colours(scores: pd.DataFrame, subgroups: list[Any]) -> tuple[Array, list[_Entry]]:
-    """Each score's subgroup, numbered in natural order, and each subgroup's name and colour."""
-    codes = combine(
-        [np.unique(natural_ranks(scores[c]), return_inverse=True)[1] for c in subgroups], sort=True
-    )
-    firsts = np.unique(codes, return_index=True)[1]
-    if len(firsts) > MAX_SUBGROUPS:
-        raise SplitError(
-            f"The scores have {len(firsts):,} values of {show_some(subgroups)}, above the plot's "
-            f"limit of {MAX_SUBGROUPS}. Select some."
-        )
+def _subgroups(scores: pd.DataFrame, columns: list[Any]) -> list[_Group]:
+    groups = style.natural_groups(scores, columns)
+    style.check_count(len(groups), f"values of {show_some(columns)}", MAX_SUBGROUPS)
     names = [
-        ", ".join(f"{style.short(c, 20)} {style.short(scores[c].iloc[row], 20)}" for c in subgroups)
-        for row in firsts
+        ", ".join(f"{style.short(name, 20)} {style.short(key[name], 20)}" for name in columns)
+        for key, _ in groups
     ]
-    colours = colormaps["viridis"](np.linspace(0, 0.88, len(names)))
-    return codes, [(name, {"color": colour}) for name, colour in zip(names, colours, strict=True)]
+    looks = ({"color": c} for c in colormaps["viridis"](np.linspace(0, 0.88, len(groups))))
+    return list(map(_Group, names, (rows for _, rows in groups), looks))
 
 
-def _lines(
-    scores: pd.DataFrame, subgroups: list[Any]
-) -> tuple[list[tuple[pd.DataFrame, _Look]], list[_Entry]]:
-    """Each line's scores and look, and the legend. Subgroups take the colour from the models."""
-    models = list(row_groups(scores, ["model"] if "model" in scores else []))
-    style.check_lines(len(models))
-    lines = [
-        (scores.take(rows), look) for (_, rows), look in zip(models, style.looks(), strict=False)
+def _lines(scores: pd.DataFrame, columns: list[Any]) -> tuple[list[_Group], list[_Group]]:
+    """The lines, and the legend's entries. Subgroups take the colour from the models."""
+    groups = row_groups(scores, ["model"] if "model" in scores else [])
+    models = [
+        _Group(style.short(key.get("model", "score")), rows, look)
+        for (key, rows), look in zip(groups, style.looks(), strict=False)
     ]
-    names = [style.short(key.get("model", "score")) for key, _ in models]
-    entries = [(name, look) for name, (_, look) in zip(names, lines, strict=True)]
-    if not subgroups:
-        return lines, entries
-    codes, colours = _subgroup_colours(scores, subgroups)
+    style.check_count(len(models), "lines", style.MAX_LINES)
+    if not columns:
+        return models, models
+    subgroups = _subgroups(scores, columns)
     lines = [
-        (rows[codes[rows.index] == code], look | colours[code][1])
-        for rows, look in lines
-        for code in np.unique(codes[rows.index])
+        _Group("", rows, model.look | subgroup.look)
+        for model, subgroup in product(models, subgroups)
+        if len(rows := np.intersect1d(model.rows, subgroup.rows))
     ]
-    entries = [(name, look | {"color": style.DARK_GREY}) for name, look in entries]
-    return lines, colours + entries * (len(models) > 1)
+    in_grey = [model._replace(look=model.look | {"color": style.DARK_GREY}) for model in models]
+    return lines, subgroups + in_grey * (len(models) > 1)
 
 
 def plot_over_time(scores: pd.DataFrame, ax: Axes | None = None, *, part: str = "test") -> Axes:
@@ -112,11 +105,12 @@ def plot_over_time(scores: pd.DataFrame, ax: Axes | None = None, *, part: str = 
     metric, starts = style.only_metric(scores), _starts(scores)
     lines, entries = _lines(scores, subgroups)
     ax = style.axes(ax, 3.6 + 0.05 * len(entries))
-    for rows, look in lines:
-        means = rows["value"].groupby(starts).mean()
+    for _, rows, look in lines:
+        values, times = scores["value"].take(rows), starts.take(rows)
+        means = values.groupby(times).mean()
         ax.plot(means.index, means.to_numpy(), markersize=4, **look)
         if len(rows) > len(means):
-            ax.scatter(starts[rows.index], rows["value"], s=6, color=look["color"], alpha=0.25)
+            ax.scatter(times, values, s=6, color=look["color"], alpha=0.25)
         if len(gaps := means.index[means.isna()]):
             on_axis: dict[str, Any] = {"transform": ax.get_xaxis_transform(), "clip_on": False}
             ax.plot(gaps, [0] * len(gaps), "x", color=look["color"], **on_axis)
@@ -124,5 +118,5 @@ def plot_over_time(scores: pd.DataFrame, ax: Axes | None = None, *, part: str = 
         ax.xaxis.set_major_formatter(ConciseDateFormatter(AutoDateLocator()))  # type: ignore[no-untyped-call]
     ax.set_xlabel("Start of the test period")
     ax.set_ylabel(metric, **style.LITERAL)
-    style.legend(ax, [(Line2D([], [], markersize=4, **look), name) for name, look in entries])
+    style.legend(ax, [(Line2D([], [], markersize=4, **look), name) for name, _, look in entries])
     return ax

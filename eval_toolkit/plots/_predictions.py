@@ -98,7 +98,7 @@ def read_models(
     """The predictions as the metric `like` reads them. Messages call that metric `plot`."""
     table = PredictionTable(predictions, [], part=part, pos_label=pos_label, weight_col=weight_col)
     positive, models = _positive(table), []
-    style.check_lines(table.table["model"].nunique())
+    style.check_count(table.table["model"].nunique(), "lines", style.MAX_LINES)
     metric = attrs.evolve(resolve_metrics(like)[0], name=plot).bind(table.target)
     for (key, rows), look in zip(row_groups(table.table, ["model"]), style.looks(), strict=False):
         with blaming_the_table(plot, key):

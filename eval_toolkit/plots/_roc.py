@@ -14,7 +14,7 @@ from eval_toolkit.metrics.two_classes import two_classes
 from eval_toolkit.plots import _style as style
 from eval_toolkit.plots._predictions import ModelPredictions, read_models
 
-_RATES = np.linspace(0, 1, 1001)
+_RATES = np.append(0, np.linspace(0, 1, 1001))  # With 0 twice, since a curve may rise there.
 _MOST_FAINT_CURVES = 200
 
 
@@ -22,10 +22,8 @@ def _curves(model: ModelPredictions) -> list[Array]:
     """Each fit's true positive rates, at the same false positive rates."""
     inputs = (block.inputs for block in model.blocks)
     rocs = (Roc.of(*two_classes(model.metric, fit), fit.weights_or_ones()) for fit in inputs)
-    return [
-        np.interp(_RATES, roc.negatives / roc.negatives[-1], roc.positives / roc.positives[-1])
-        for roc in rocs
-    ]
+    points = ((r.negatives / r.negatives[-1], r.positives / r.positives[-1]) for r in rocs)
+    return [np.append(0, np.interp(_RATES[1:], *rates)) for rates in points]
 
 
 def plot_roc(
@@ -61,7 +59,7 @@ def plot_roc(
         'model (AUC 0.750)'
     """
     models = read_models(predictions, "roc_auc", "the ROC curve", part, pos_label, weight_col)
-    ax = style.square_axes(ax, len(models) + 1)
+    ax = style.axes(ax, 4.8 + 0.2 * len(models), 4.8)
     ax.plot([0, 1], [0, 1], color=style.GREY, zorder=0)
     entries: list[tuple[Artist, str]] = []
     notes: list[tuple[Artist, str]] = []
@@ -69,15 +67,10 @@ def plot_roc(
         curves, look = _curves(model), model.styled(marker="", linewidth=2)
         if len(models) == 1 and 1 < len(curves) <= _MOST_FAINT_CURVES:
             faint = ax.plot(
-                np.append(0, _RATES),
-                np.pad(curves, ((0, 0), (1, 0))).T,
-                color=look["color"],
-                alpha=0.2,
-                linewidth=0.7,
+                _RATES, np.transpose(curves), color=look["color"], alpha=0.2, linewidth=0.7
             )
             notes.append((faint[0], f"each of the {len(curves)} fits that are averaged"))
-        rates = np.mean(curves, axis=0) if curves else _RATES * np.nan
-        (line,) = ax.plot(np.append(0, _RATES), np.append(0, rates), **look)
+        (line,) = ax.plot(_RATES, np.mean(curves, axis=0) if curves else _RATES * np.nan, **look)
         auc = f" (AUC {np.mean([block.value for block in model.blocks]):.3f})" if curves else ""
         entries.append((line, model.label + auc))
     ax.set(xlim=(-0.01, 1.01), xlabel="False positive rate (1 − specificity)")

@@ -8,10 +8,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from eval_toolkit.core.columns import Array
-from eval_toolkit.core.errors import SplitError
 from eval_toolkit.inference.sources import read_with_sources, source_interval
 from eval_toolkit.plots import _style as style
-from eval_toolkit.reporting.order import natural_ranks
 from eval_toolkit.tables.keys import row_groups
 from eval_toolkit.tables.read import without_pairs
 from eval_toolkit.tables.scores import check_table
@@ -20,14 +18,11 @@ MAX_GROUPS = 2_000
 
 
 def _samples(scores: pd.DataFrame, column: str) -> list[tuple[str, Array]]:
-    if (count := scores[column].nunique()) > MAX_GROUPS:
-        raise SplitError(
-            f"{column!r} has {count:,} values, above the plot's limit of {MAX_GROUPS:,}. Pass some."
-        )
-    if column not in ("model", "part", "subset"):  # Those come in an order that has a meaning.
-        scores = scores.take(np.argsort(natural_ranks(scores[column]), kind="stable"))
-    groups, values = row_groups(scores, [column]), scores["value"]
-    return [(style.short(key[column]), values.take(rows).to_numpy()) for key, rows in groups]
+    style.check_count(scores[column].nunique(), f"values of {column!r}", MAX_GROUPS)
+    has_order = column in ("model", "part", "subset")  # Those come in an order that has a meaning.
+    groups = row_groups(scores, [column]) if has_order else style.natural_groups(scores, [column])
+    values = scores["value"].to_numpy()
+    return [(style.short(key[column]), values[rows]) for key, rows in groups]
 
 
 def _draw_rows(ax: Axes, samples: Sequence[tuple[str, Array]]) -> tuple[Artist, Artist]:

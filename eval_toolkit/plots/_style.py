@@ -5,23 +5,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import cycle
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.reporting.metric_names import axis_title
+from eval_toolkit.reporting.order import natural_ranks
+from eval_toolkit.tables.keys import row_groups
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#D55E00",
-    "#CC79A7",
-    "#56B4E9",
-)
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+RED, PURPLE, SKY = "#D55E00", "#CC79A7", "#56B4E9"
 PALETTE = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED)
 GREY, DARK_GREY = "#D0D0D0", "#666666"
 
@@ -46,9 +44,9 @@ def looks() -> Iterator[dict[str, Any]]:
         yield {"color": colour, "marker": marker, "linestyle": dashes}
 
 
-def check_lines(n_lines: int) -> None:
-    if n_lines > MAX_LINES:
-        raise SplitError(f"{n_lines:,} lines are above the plot's limit of {MAX_LINES}. Pass some.")
+def check_count(count: int, what: str, most: int) -> None:
+    if count > most:
+        raise SplitError(f"{count:,} {what} are above the plot's limit of {most:,}. Pass some.")
 
 
 class _StandaloneAxes(Axes):
@@ -68,11 +66,6 @@ def axes(ax: Axes | None, height: float = 3.8, width: float = 7.5) -> Axes:
     made: Axes = figure.add_subplot(axes_class=_StandaloneAxes)
     made.spines[["top", "right"]].set_visible(False)
     return made
-
-
-def square_axes(ax: Axes | None, n_legend_rows: int, aspect: float = 1) -> Axes:
-    """For two axes that run over the same range. The user's own axes keep their shape."""
-    return axes(ax, 0.6 + 4 * aspect + 0.2 * n_legend_rows, 4.8)
 
 
 def height_for(n_rows: int) -> float:
@@ -117,6 +110,12 @@ def legend(ax: Axes, entries: Iterable[tuple[Artist, str]], ncols: int | None = 
     # Set afterwards, since matplotlib may drop a label that starts with an underscore.
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=label, **LITERAL)
+
+
+def natural_groups(table: pd.DataFrame, columns: list[Any]) -> list[tuple[dict[Any, Any], Array]]:
+    """The key and the positions of each group, in the natural order of the columns."""
+    order = np.lexsort([natural_ranks(table[name]) for name in reversed(columns)])
+    return [(key, order[rows]) for key, rows in row_groups(table[columns].take(order), columns)]
 
 
 def refuse_several(table: pd.DataFrame, column: str) -> None:

@@ -13,7 +13,6 @@ from eval_toolkit.inference.out_of_fold import OutOfFold
 from eval_toolkit.inference.sample import Block
 from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.resolve import resolve_metrics
-from eval_toolkit.metrics.two_classes import two_classes
 from eval_toolkit.plots import _style as style
 from eval_toolkit.tables.held_out import evidence_in
 from eval_toolkit.tables.keys import row_groups
@@ -54,7 +53,7 @@ class ModelPredictions(NamedTuple):
         return self.look | changes
 
     def risks(self) -> Risks:
-        pairs = [two_classes(self.metric, block.inputs) for block in self.blocks]
+        pairs = [self.metric.two_classes(block.inputs) for block in self.blocks]
         is_event, risks = map(np.concatenate, zip(*pairs, strict=True))
         weights = np.concatenate([block.inputs.weights_or_ones() for block in self.blocks])
         rows = np.concatenate([block.rows for block in self.blocks])

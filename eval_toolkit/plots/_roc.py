@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.metrics.roc import Roc
-from eval_toolkit.metrics.two_classes import two_classes
 from eval_toolkit.plots import _style as style
 from eval_toolkit.plots._predictions import ModelPredictions, read_models
 
@@ -21,7 +20,7 @@ _MOST_FAINT_CURVES = 200
 def _curves(model: ModelPredictions) -> list[Array]:
     """Each fit's true positive rates, at the same false positive rates."""
     inputs = (block.inputs for block in model.blocks)
-    rocs = (Roc.of(*two_classes(model.metric, fit), fit.weights_or_ones()) for fit in inputs)
+    rocs = (Roc.of(*model.metric.two_classes(fit), fit.weights_or_ones()) for fit in inputs)
     points = ((r.negatives / r.negatives[-1], r.positives / r.positives[-1]) for r in rocs)
     return [np.append(0, np.interp(_RATES[1:], *rates)) for rates in points]
 

@@ -10,19 +10,20 @@ import numpy as np
 import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
-from eval_toolkit.core.columns import Array, Series, encode_sources, factorize, rows_by_group
+from eval_toolkit.core.columns import (
+    Array,
+    Series,
+    encode_sources,
+    factorize,
+    first_rows,
+    rows_by_group,
+)
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.tables import stored
-from eval_toolkit.tables.evidence import Evidence, Reason, failure_of, stated_kind
-from eval_toolkit.tables.keys import (
-    first_rows,
-    key_at,
-    n_values,
-    ranks_of,
-    sorted_codes,
-    varies_within,
-)
+from eval_toolkit.tables.evidence import Evidence, Reason, failure_of
+from eval_toolkit.tables.keys import key_at, n_values, ranks_of, sorted_codes, varies_within
 from eval_toolkit.tables.predictions import PredictionTable
+from eval_toolkit.tables.record import is_partly_stated, stated_kind
 from eval_toolkit.tables.schema import DESIGN_SOURCES, FOLD_TAGS, HELD_OUT, TAGS, named_like
 from eval_toolkit.tables.values import times_in
 
@@ -57,12 +58,11 @@ def _by_fit(table: PredictionTable, positions: Array, by: Sequence[Any]) -> Evid
     """Everything is put in an order that does not depend on the table's."""
     if table.weights is not None and table.weights[positions].any():
         positions = positions[table.weights[positions] > 0]
-    tags = stored.in_order_of_repeats(table.fit_tags(by))
-    of_records = table.record_codes[positions]
-    partitions = np.unique([str(r.partition) for r in table.records], return_inverse=True)[1]
+    tags = stored.in_order_of_repeats(table.fit_tags(tuple(by)))
     ranks = [ranks_of(table.table[name].take(positions)) for name in tags]
-    if all(table.records[code].rows for code in np.flatnonzero(np.bincount(of_records))):
-        ranks = [partitions[of_records], *ranks, table.test_sets[positions]]
+    if all(record.rows for record in table.records_in(positions)):
+        partitions = np.unique([str(r.partition) for r in table.records], return_inverse=True)[1]
+        ranks = [partitions[table.record_codes[positions]], *ranks, table.test_sets[positions]]
     fits = sorted_codes(ranks, len(positions))
     order = np.argsort(table.row_ids[positions] * (fits.max() + 1) + fits, kind="stable")
     positions, fits = positions[order], fits[order]
@@ -72,8 +72,7 @@ def _by_fit(table: PredictionTable, positions: Array, by: Sequence[Any]) -> Evid
             "Some values of 'row' have different labels in different places, so they are not "
             "the same row. Give every row of data an ID of its own, or name a tag in by=."
         )
-    codes, notes = table.failures
-    failed = max(notes[code] for code in np.unique(codes[positions])) if any(notes) else ""
+    failed = table.failure_in(positions)
     return Evidence(
         positions,
         units,
@@ -131,11 +130,11 @@ def _with_design(
     table: PredictionTable, evidence: Evidence, by: Sequence[Any], cluster: Sequence[Any]
 ) -> Evidence:
     design, records, positions = table.design, evidence.records, evidence.values
-    kinds = {table.kinds[code] for code in np.unique(table.kind_codes[positions])}
+    present = table.records_in(positions)
     names = dict.fromkeys([*table.others, *cluster, *filter(None, design[2:])])
     columns = table.table[list(names)].take(positions)
-    partly = len(kinds) > 1 and None in kinds and not all(record.rows for record in records)
-    stated = None if partly else stated_kind(kinds, records) or stored.implied_kind(columns)
+    partly = is_partly_stated(present)
+    stated = None if partly else stated_kind(present) or stored.implied_kind(columns)
     kind = stated or "unknown"
 
     # The design says in how many ways the rows are related, and the table must show each.

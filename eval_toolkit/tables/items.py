@@ -17,6 +17,7 @@ from eval_toolkit.core.columns import (
     encode,
     encode_sources,
     factorize,
+    first_rows,
     missing_column,
 )
 from eval_toolkit.core.errors import SplitError, show
@@ -25,14 +26,13 @@ from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.metrics.resolve import facts_by_name
 from eval_toolkit.tables.keys import (
     count_distinct,
-    first_rows,
     key_at,
     ranks_of,
     row_groups,
     varies_within,
 )
 from eval_toolkit.tables.read import read_frame, refuse_pooling, without_pairs
-from eval_toolkit.tables.record import DesignColumns, PartRecord
+from eval_toolkit.tables.record import PartRecord, read_records
 from eval_toolkit.tables.schema import FOLD_TAGS, SCORES, Y_TRUE, named_like
 from eval_toolkit.tables.values import as_floats
 
@@ -105,8 +105,8 @@ class ItemTable:
         self._cluster_ids = item_ids if cluster is None else self._labels(cluster, True).codes
         self._values = self._read_values()
 
-        self._record_codes, self._records = DesignColumns.of(table).records(table)
-        self._is_scored = any(record != PartRecord() for record in self._records)
+        self._record_codes, self._records = read_records(table)
+        self._is_scored = any(record != PartRecord(kind=record.kind) for record in self._records)
         if any(record.rows and not record.by for record in self._records) and "n_train" in table:
             raise SplitError(
                 f"These are scores of whole folds, and {item!r} is not a subgroup within them. "

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, factorize, rows_by_group, sort_order
+from eval_toolkit.core.columns import first_rows as first_rows
 from eval_toolkit.core.frames import group_numbers
 from eval_toolkit.tables.values import as_typed
 
@@ -43,13 +44,6 @@ def numbered(keys: Iterable[Hashable]) -> Array:
 
 def key_at(table: pd.DataFrame, names: Iterable[Any], row: int) -> dict[Any, Any]:
     return {name: table[name].iloc[row] for name in names}
-
-
-def first_rows(codes: Array) -> Array:
-    """Where each of the codes 0, 1, 2 and so on first occurs."""
-    first = np.empty(codes.max(initial=-1) + 1, dtype=np.intp)
-    first[codes[::-1]] = np.arange(len(codes) - 1, -1, -1)
-    return first
 
 
 def varies_within(codes: Array, groups: Array) -> Array:

@@ -1,7 +1,7 @@
 """What the two tables say of one part of a fold, whoever fitted the model."""
 
+import copy
 import functools
-import weakref
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -14,8 +14,8 @@ from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.identity import rows_digest
 from eval_toolkit.core.labels import class_name, declared_order
-from eval_toolkit.core.root import Root
-from eval_toolkit.core.slices import root_of
+from eval_toolkit.core.root import Root, once_per_root
+from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.core.times import read_times, time_column
 from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.tables import write
@@ -33,24 +33,20 @@ class _FrameFacts(NamedTuple):
     n_features: int  # 0 unless they are a dense matrix.
 
 
-_FACTS: weakref.WeakKeyDictionary[Root, _FrameFacts] = weakref.WeakKeyDictionary()
-
-
+@once_per_root
 def _facts_of(root: Root) -> _FrameFacts:
-    if root not in _FACTS:
-        codes, order = np.zeros(len(root), np.uint8), None
-        if len(labels := root.label_columns()) == 1:
-            order = declared_order(labels[0])
-            # The first rows rule out most numeric labels, without the cost of coding every row.
-            few = len(factorize(labels[0].iloc[:1000]).values) <= _MOST_CLASSES
-            classes = as_classes(labels[0]) if few else None
-            if classes and 2 <= len(classes.values) <= _MOST_CLASSES:
-                codes = (classes.codes + 1).astype(np.uint8)
-        shape: Any = () if sparse.issparse(root.features) else getattr(root.features, "shape", ())
-        n_features = shape[1] if len(shape) == 2 else 0
-        digest, names = rows_digest(root, np.arange(len(root))), tuple(map(class_name, order or ()))
-        _FACTS[root] = _FrameFacts(digest, codes, int(codes.max()), names, n_features)
-    return _FACTS[root]
+    codes, order = np.zeros(len(root), np.uint8), None
+    if len(labels := root.label_columns()) == 1:
+        order = declared_order(labels[0])
+        # The first rows rule out most numeric labels, without the cost of coding every row.
+        few = len(factorize(labels[0].iloc[:1000]).values) <= _MOST_CLASSES
+        classes = as_classes(labels[0]) if few else None
+        if classes and 2 <= len(classes.values) <= _MOST_CLASSES:
+            codes = (classes.codes + 1).astype(np.uint8)
+    shape: Any = () if sparse.issparse(root.features) else getattr(root.features, "shape", ())
+    n_features = shape[1] if len(shape) == 2 else 0
+    digest, names = rows_digest(root, np.arange(len(root))), tuple(map(class_name, order or ()))
+    return _FrameFacts(digest, codes, int(codes.max()), names, n_features)
 
 
 def class_sizes(classes: Array, n_classes: int, groups: Array) -> list[tuple[int, ...]]:
@@ -82,23 +78,45 @@ def settings(weight_col: Hashable, pos_label: Any, horizon: float | None) -> dic
     }
 
 
+def _sources(part: EvalSlice, design: Design) -> list[Coded]:
+    """Where the columns are not known, all that the part holds counts as one source."""
+    units = (unit for unit in design.units if unit.kind == "sources")
+    together = (Coded(np.zeros(len(part), np.intp), [unit.key]) for unit in units)
+    return sources_in(part, design) or list(together)
+
+
+def _times(part: EvalSlice, design: Design) -> write.Record:
+    for unit in (unit for unit in design.units if unit.kind == "time"):
+        if not unit.columns:
+            return {write.TIME: part.rows}
+        if root_of(part).has_column(unit.columns[0]):
+            times = read_times(time_column(part, unit.columns[0]))
+            times = times.dt.total_seconds() if times.dtype.kind == "m" else times
+            return {write.TIME: times.array}
+    return {}
+
+
 class PartWriter:
     """Writes the rows of one part of a fold. `facts` are further fields of its `PartRecord`."""
 
     def __init__(self, fold: Fold, name: str, **facts: Any) -> None:
-        self.part, self._design = fold[name], _design_of(fold, name)
-        design, n_train = self._design, len(fold["train"])
+        self.part = part = fold[name]
+        design, n_train, rows = _design_of(fold, name), len(fold["train"]), part.rows
         self._keys = {**fold.tags, "model": None, "part": name, "n_train": n_train}
-        self._keys[write.KIND] = design.kind
+        self._frame = frame = _facts_of(root_of(part))
+        self._sources = functools.cache(lambda: _sources(part, design))
+        self._times = functools.cache(lambda: _times(part, design))
         # Crossed folds are in one repeat if they are in the same partition along every axis.
         partitions = [axis.partition for axis in design.axes if axis.kind != "time"]
         sources = [unit.columns for unit in design.units if unit.kind == "sources" and unit.columns]
         sources = [(name,) for name in design.columns] if design.kind == "pairs" else sources
+        sizes = np.bincount(frame.class_codes[rows], minlength=frame.n_classes + 1)
         n_features = _facts_of(root_of(fold["train"])).n_features
         self.record = PartRecord(
-            rows_digest(root_of(self.part), self.part.rows),
+            rows_digest(root_of(part), rows),
             VERSION,
-            frame=_facts_of(root_of(self.part)).digest,
+            frame=frame.digest,
+            kind=design.kind,
             scheme=design.scheme,
             k=design.k,
             new=design.settings.get("new"),
@@ -109,51 +127,35 @@ class PartWriter:
             units=design.units,
             within=design.within,
             pool=design.pool,
-            sketch=_sketch(self.part.rows)
-            if design.kind == "sources" and not design.partition
-            else (),
-            class_sizes=self._class_sizes(np.zeros(len(self.part), np.intp))[0],
+            sketch=_sketch(rows) if design.kind == "sources" and not design.partition else (),
+            class_sizes=tuple(sizes[1:].tolist()),
             many_features=max(20, n_train / 2) <= n_features <= 2 * n_train,
             **facts,
         )
 
-    def _class_sizes(self, groups: Array) -> list[tuple[int, ...]]:
-        facts = _facts_of(root_of(self.part))
-        return class_sizes(facts.class_codes[self.part.rows], facts.n_classes, groups)
+    def of_run(self, tags: Mapping[str, Any], **facts: Any) -> "PartWriter":
+        """A copy with further tags and facts, which shares what was read from the data."""
+        writer = copy.copy(self)
+        writer._keys, writer.record = {**tags, **self._keys}, self.record._replace(**facts)
+        return writer
+
+    def subgroup_records(self, groups: Array, by: tuple[str, ...]) -> list[PartRecord]:
+        """The record of each of the subgroups into which the columns `by` divide the part."""
+        record = self.record._replace(by=by, part_size=len(self.part) if by else 0)
+        sizes = class_sizes(self._frame.class_codes[self.part.rows], self._frame.n_classes, groups)
+        return [record._replace(class_sizes=of_group) for of_group in sizes]
+
+    def score_row(self, model: Any, metric: Any, record: PartRecord) -> write.Record:
+        """A row of the score table, which still lacks its `value`, `fit_seconds` and `note`."""
+        cells = {"model": model, "metric": metric, "n_scored": len(self.part)}
+        return self._keys | cells | write.design_cells(record)
 
     def subgroup_texts(self, groups: Array, by: tuple[str, ...]) -> list[str]:
-        """The record's text for each of the subgroups into which the columns `by` divide it."""
-        record = self.record._replace(by=by, part_size=len(self.part) if by else 0)
-        text_of = functools.cache(lambda sizes: record._replace(class_sizes=sizes).text())
-        return list(map(text_of, self._class_sizes(groups)))
+        return [record.text() for record in self.subgroup_records(groups, by)]
 
-    def score(
-        self, model: Any, metric: MetricSpec | write.NamedMetric, text: str, seconds: float
-    ) -> write.Record:
-        """A row of the score table, which still lacks its `value` and `note`."""
-        return self._keys | {
-            "model": model,
-            "metric": metric.name,
-            "n_scored": len(self.part),
-            "fit_seconds": seconds,
-            write.DETAIL: write.with_scale(text, metric),
-        }
-
-    def _sources(self) -> list[Coded]:
-        """Where the columns are not known, all that the part holds counts as one source."""
-        units = (unit for unit in self._design.units if unit.kind == "sources")
-        together = (Coded(np.zeros(len(self.part), np.intp), [unit.key]) for unit in units)
-        return sources_in(self.part, self._design) or list(together)
-
-    def _times(self) -> write.Record:
-        for unit in (unit for unit in self._design.units if unit.kind == "time"):
-            if not unit.columns:
-                return {write.TIME: self.part.rows}
-            if root_of(self.part).has_column(unit.columns[0]):
-                times = read_times(time_column(self.part, unit.columns[0]))
-                times = times.dt.total_seconds() if times.dtype.kind == "m" else times
-                return {write.TIME: times.array}
-        return {}
+    def score(self, model: Any, metric: MetricSpec, text: str, seconds: float) -> write.Record:
+        cells = {"fit_seconds": seconds, write.DETAIL: write.with_scale(text, metric)}
+        return self.score_row(model, metric.name, self.record) | cells
 
     def predictions(
         self,
@@ -170,15 +172,14 @@ class PartWriter:
                 f"The data's column {clash[0]!r} has the name of a column of the result. "
                 "Copy it under another name."
             )
-        root = root_of(self.part)
         record = self.record._replace(
             tuned=tuned,
             kept=tuple(map(str, kept)),
-            classes=_facts_of(root).class_order,
+            classes=self._frame.class_order,
             float32=any(getattr(c, "dtype", None) == np.float32 for c in responses.values()),
         )
         columns: write.Record = {"row": self.part.rows}
-        columns |= write.label_columns(Y_TRUE, labels, root.label_cols)
+        columns |= write.label_columns(Y_TRUE, labels, root_of(self.part).label_cols)
         columns |= {**responses, **kept, **self._times()}
-        shared = self._keys | {"model": model, write.DETAIL: record.text()}
+        shared = self._keys | {"model": model} | write.design_cells(record)
         return write.Block(shared, columns, self._sources())

@@ -1,4 +1,4 @@
-"""The design that a score inherits from the predictions behind it."""
+"""Which predictions get a score together, and the design that the score inherits from them."""
 
 import functools
 from collections.abc import Iterator
@@ -7,16 +7,47 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Series, factorize, rows_by_group
+from eval_toolkit.core.columns import Array, Series, factorize, first_rows
 from eval_toolkit.core.identity import values_digest
-from eval_toolkit.tables.keys import count_distinct, first_rows, varies_within
+from eval_toolkit.tables import stored
+from eval_toolkit.tables.keys import count_distinct, n_values, sorted_codes, varies_within
 from eval_toolkit.tables.parts import class_sizes, settings
 from eval_toolkit.tables.predictions import PredictionTable
-from eval_toolkit.tables.record import PartRecord
+from eval_toolkit.tables.record import PartRecord, kinds_of
+from eval_toolkit.tables.schema import SETTING_TAGS, TAGS, named_like
 from eval_toolkit.tables.values import as_typed
 
 # The fields that say how to read predictions, and that scores therefore leave at their defaults.
 _OF_PREDICTIONS: dict[str, Any] = {"kept": (), "classes": (), "float32": False}
+
+
+def score_tags(table: PredictionTable, by: list[Any] | None) -> list[Any]:
+    """The columns whose values get a score each: `by`, or else the tags."""
+    fit_tags = table.fit_tags((*named_like(table.tags, *SETTING_TAGS), *(by or ())))
+    if by is not None:
+        return table.grouping_columns(by)
+    tags = {*named_like(table.tags, *TAGS), *fit_tags}
+    if table.has_records:
+        # A tag of leave-one-out folds differs in every row, and yet is no measurement.
+        tags |= {name for name in table.tags if n_values(table.table[name]) <= len(table.records)}
+    if table.has_records or (table.kinds == {None} and not stored.implied_kind(table.table)):
+        tags |= {*table.undocumented}
+    return table.grouping_columns([name for name in table.tags if name in tags])
+
+
+def _is_subgroup(table: PredictionTable, name: Any) -> bool:
+    """Whether the column divides the rows that one fit scored.
+
+    A seed may vary within equal parts, but each of its values has all the part's rows.
+    """
+    if not table.has_records or "row" not in table.table:
+        return name not in table.tags
+    parts, pieces = table.cells([], table.record_codes), table.cells([name], table.record_codes)
+    described = np.array([bool(record.rows) for record in table.records])[table.record_codes]
+    if not (varies_within(pieces, parts)[parts] & described).any():
+        return False
+    of_part, of_piece = (count_distinct(table.row_ids, codes)[codes] for codes in (parts, pieces))
+    return bool((of_piece < of_part)[described].any())
 
 
 def _hashes(column: Series) -> Array:
@@ -45,47 +76,44 @@ def _id_digests(table: PredictionTable, groups: Array) -> list[str]:
     return [f"{total:016x}" for total in sums.tolist()]
 
 
-def _pooled(kinds: set[str | None], records: list[PartRecord]) -> tuple[str | None, PartRecord]:
+def _pooled(records: list[PartRecord]) -> PartRecord:
     """Pooled parts keep their design only if they stand for the same sources, period or rows."""
     first, digests = records[0], sorted({str(record.rows) for record in records})
     alike = len(digests) == 1 or (first.units and all(r.units == first.units for r in records))
-    if len(kinds) > 1 or not alike:
-        return "unknown", PartRecord()
+    if len(kinds_of(records)) > 1 or not alike:
+        return PartRecord(kind="unknown")
     digest = first.rows if len(digests) == 1 else values_digest(digests)
-    return next(iter(kinds)), first._replace(rows=digest, **_OF_PREDICTIONS)
+    return first._replace(rows=digest, **_OF_PREDICTIONS)
+
+
+def records_of_groups(table: PredictionTable, groups: Array, tags: list[Any]) -> list[PartRecord]:
+    """The record of each of the groups that these tags make."""
+    by = tuple(str(name) for name in tags if _is_subgroup(table, name))
+    part_sizes = count_distinct(table.row_ids, table.record_codes) if by else None
+    told = settings(table.weight_col, table.target.pos_label, table.horizon)
+
+    @functools.cache
+    def record_of(codes: tuple[int, ...]) -> PartRecord:
+        record = _pooled([table.records[code] for code in codes])._replace(**told)
+        if part_sizes is None:
+            return record
+        return record._replace(by=by, part_size=int(part_sizes[codes[0]]))
+
+    examples = first_rows(sorted_codes([groups, table.record_codes], len(groups)))
+    of_groups = np.split(table.record_codes[examples], first_rows(groups[examples])[1:])
+    records = [record_of(tuple(codes.tolist())) for codes in of_groups]
+    if by and all(record.class_sizes for record in table.records):
+        labels, classes = pd.factorize(table.y, sort=True)
+        sizes = class_sizes(labels + 1, len(classes), groups)
+        records = [r._replace(class_sizes=n) for r, n in zip(records, sizes, strict=True)]
+    if "row" in table.table and not all(record.rows for record in records):
+        named = zip(records, _id_digests(table, groups), strict=True)
+        records = [record if record.rows else record._replace(ids=ids) for record, ids in named]
+    return records
 
 
 def designs_of_groups(
-    table: PredictionTable, groups: Array, subgroups: list[Any]
+    table: PredictionTable, groups: Array, tags: list[Any]
 ) -> Iterator[tuple[str | None, str, bool]]:
-    """Each group's kind of design, the text of its record, and whether it tuned the model."""
-    first, by = first_rows(groups), tuple(map(str, subgroups))
-    mixed = varies_within(table.record_codes, groups) | varies_within(table.kind_codes, groups)
-    members = rows_by_group(groups, len(first)) if mixed.any() else []
-    part_sizes = count_distinct(table.row_ids, table.record_codes) if subgroups else None
-    has_ids = "row" in table.table and (mixed.any() or not all(r.rows for r in table.records))
-    ids = _id_digests(table, groups) if has_ids else [None] * len(first)
-
-    @functools.cache
-    def describe(kinds: tuple[int, ...], records: tuple[int, ...]) -> tuple[str | None, PartRecord]:
-        kind, record = _pooled({table.kinds[k] for k in kinds}, [table.records[r] for r in records])
-        record = record._replace(
-            **settings(table.weight_col, table.target.pos_label, table.horizon)
-        )
-        if part_sizes is not None:
-            record = record._replace(by=by, part_size=int(part_sizes[records[0]]))
-        return kind, record
-
-    sizes = None
-    if subgroups and all(record.class_sizes for record in table.records):
-        labels, classes = pd.factorize(table.y, sort=True)
-        sizes = class_sizes(labels + 1, len(classes), groups)
-    text_of = functools.cache(lambda record, ids: record._replace(tuned=False, ids=ids).text())
-    for group, row in enumerate(first.tolist()):
-        rows = members[group] if mixed[group] else slice(row, row + 1)
-        codes = (
-            tuple(set(codes[rows].tolist())) for codes in (table.kind_codes, table.record_codes)
-        )
-        kind, record = describe(*codes)
-        record = record._replace(class_sizes=sizes[group]) if sizes else record
-        yield kind, text_of(record, None if record.rows else ids[group]), record.tuned
+    for record in records_of_groups(table, groups, tags):
+        yield record.kind, record._replace(tuned=False).text(), record.tuned

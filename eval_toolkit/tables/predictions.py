@@ -13,7 +13,9 @@ from eval_toolkit.core.columns import (
     check_weights,
     encode_sources,
     factorize,
+    first_rows,
     missing_column,
+    narrow,
     plain,
     read_numbers,
     warn_of_lookalikes,
@@ -23,18 +25,15 @@ from eval_toolkit.core.frames import group_numbers, show_group
 from eval_toolkit.core.labels import distinct
 from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.inputs import MetricInput, Target, UndefinedError
-from eval_toolkit.tables import stored
-from eval_toolkit.tables.keys import (
-    count_distinct,
-    first_rows,
-    key_at,
-    n_values,
-    ranks_of,
-    sorted_codes,
-    varies_within,
+from eval_toolkit.tables.keys import key_at, n_values, ranks_of, sorted_codes, varies_within
+from eval_toolkit.tables.read import (
+    pair_rows,
+    read_frame,
+    refuse_pooling,
+    rows_of_part,
+    with_defaults,
 )
-from eval_toolkit.tables.read import pair_rows, read_frame, refuse_pooling, rows_of_part
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import DesignColumns, PartRecord, kinds_of, read_records
 from eval_toolkit.tables.responses import ResponseColumns, retyped
 from eval_toolkit.tables.schema import (
     HELD_OUT,
@@ -48,11 +47,6 @@ from eval_toolkit.tables.schema import (
 from eval_toolkit.tables.values import as_label, meaning
 
 
-def _narrow(codes: Array) -> Array:
-    """A tag has few values, and its codes are kept for every prediction."""
-    return codes.astype(np.min_scalar_type(-int(codes.max(initial=0)) - 1))
-
-
 class PredictionTable:
     """A checked prediction table, in which the role of every column is settled.
 
@@ -62,7 +56,7 @@ class PredictionTable:
         others: The columns that are not ours, and that no metric reads.
         tags: Those of them that are not known to be data.
         records: The distinct records of the parts, which `record_codes` numbers for each row.
-        kinds: The same for the kinds of design and `kind_codes`. None stands for a blank.
+        kinds: Their kinds of design. None stands for a blank.
         pairs: With the part `test`, the predictions of the folds that `leave_two_out` added.
     """
 
@@ -80,15 +74,10 @@ class PredictionTable:
         named: list[Any] = [*needed, *data, *([] if weight_col is None else [weight_col])]
         whole = read_frame("predictions", predictions, names=named)
         table = retyped(whole if part is None else rows_of_part(whole, part))
-        for name, default in (("model", "model"), ("part", "test")):
-            if name not in table:
-                codes = np.zeros(len(table), np.int8)
-                table = table.assign(
-                    **{name: pd.Categorical.from_codes(codes, pd.Index([default]))}
-                )
-        self.table, self.design = table, DesignColumns.of(table)
-        self.kind_codes, self.kinds = self.design.kind_codes(table)
-        self.record_codes, self.records = self.design.records(table)
+        self.table = table = with_defaults(table, ["model", "part"])
+        self.design = DesignColumns.of(table)
+        self.record_codes, self.records = read_records(table)
+        self.kinds = kinds_of(self.records)
         self.horizon = self._recorded("horizon", "Select the models of one.")
         self.columns = ResponseColumns(table, self.horizon is not None)
         for name in (name for name in named if name not in table):
@@ -100,8 +89,8 @@ class PredictionTable:
         self.others = [c for c in table.columns.tolist() if not self.is_ours(c) and c not in ours]
         kept = {name for record in self.records for name in record.kept}
         self.tags = [name for name in self.others if str(name) not in kept]
-        self._codes_of = cache(lambda name: _narrow(group_numbers(self.table, [name])))
-        self._fit_tags: dict[tuple[Any, ...], list[Any]] = {}
+        self._codes_of = cache(lambda name: narrow(group_numbers(self.table, [name])))
+        self.fit_tags = cache(self._find_fit_tags)
         labels, weighted = [self.y, *self.columns.named_classes()], self.weights is not None
         positive = self._read_positive(pos_label)
         self.target = Target(labels, positive, weighted, self._class_order, self.horizon)
@@ -163,6 +152,10 @@ class PredictionTable:
     def has_records(self) -> bool:
         return any(record.rows for record in self.records)
 
+    def records_in(self, rows: Array) -> list[PartRecord]:
+        """The distinct records of these rows."""
+        return [self.records[code] for code in np.flatnonzero(np.bincount(self.record_codes[rows]))]
+
     def grouping_columns(self, by: list[Any]) -> list[Any]:
         """`by` without `model` and `part`. From here on, a source among them has one spelling."""
         names = [name for name in by if name not in ("model", "part")]
@@ -170,15 +163,14 @@ class PredictionTable:
             raise SplitError(f"by names {stray[0]!r}, which is not a tag. Copy it to a new column.")
         sources = {name for record in self.records for name in record.columns}
         for name in (name for name in names if self.table[name].dtype.kind == "O"):
-            column, values = self.table[name], factorize(self.table[name]).values
+            column, spellings = self.table[name], factorize(self.table[name]).values
             if name not in (*sources, HELD_OUT) or column.hasnans:
-                warn_of_lookalikes(name, values)
-            elif len((merged := encode_sources(column, quiet=name in sources)).values) < len(
-                values
-            ):
-                self.table = self.table.assign(
-                    **{name: pd.Series(merged.values).to_numpy()[merged.codes]}
-                )
+                warn_of_lookalikes(name, spellings)
+                continue
+            merged = encode_sources(column, quiet=name in sources)
+            if len(merged.values) < len(spellings):
+                respelt = pd.Series(merged.values).to_numpy()[merged.codes]
+                self.table = self.table.assign(**{name: respelt})
         return names
 
     @cached_property
@@ -189,11 +181,15 @@ class PredictionTable:
         codes, notes = pd.factorize(self.table["note"], use_na_sentinel=False)
         return codes, [note if str(note).startswith("failed: ") else "" for note in notes]
 
+    def failure_in(self, rows: Array) -> str:
+        """The note of a fit that failed among these rows, or an empty one."""
+        codes, notes = self.failures
+        return str(max(notes[code] for code in np.unique(codes[rows]))) if any(notes) else ""
+
     def inputs(self, metric: MetricSpec, rows: Array) -> MetricInput | str:
         """What the metric is given for these rows, or the note that says why it has no value."""
-        codes, notes = self.failures
-        if any(notes) and (failure := max(notes[code] for code in np.unique(codes[rows]))):
-            return str(failure)
+        if failure := self.failure_in(rows):
+            return failure
         responses = self.columns.responses(rows, self.records[self.record_codes[rows[0]]].float32)
         try:
             response = responses.get(metric.response)
@@ -209,13 +205,6 @@ class PredictionTable:
         return (numbers if numbers.count() == column.count() else column).to_numpy()
 
     @cached_property
-    def frames(self) -> Array:
-        """For each of the distinct records, a number for the frame that `row` counts in."""
-        named = {record.frame for record in self.records if record.frame}
-        only = named.pop() if len(named) == 1 else ""  # A blank cell is no other frame.
-        return np.unique([record.frame or only for record in self.records], return_inverse=True)[1]
-
-    @cached_property
     def row_ids(self) -> Array:
         """One number for each row of data, however often it was predicted.
 
@@ -224,34 +213,19 @@ class PredictionTable:
         """
         table = self.table
         if "row" in table:
-            ids, n_frames = ranks_of(table["row"]), self.frames.max() + 1
-            return ids if n_frames == 1 else ids * n_frames + self.frames[self.record_codes]
-        if (runs := self._cells([])).any():
+            ids, frames = ranks_of(table["row"]), [record.frame or "" for record in self.records]
+            if len({*frames} - {""}) < 2:  # A blank cell is no other frame.
+                return ids
+            return sorted_codes([ids, ranks_of(pd.Series(frames))[self.record_codes]], len(ids))
+        if (runs := self.cells([])).any():
             for name in (name for name in self.others if name not in ("index", "level_0")):
                 in_every_run = n_values(table[name]) * (runs.max() + 1) == len(table)
-                if in_every_run and self._cells([name]).max() + 1 == len(table):
+                if in_every_run and self.cells([name]).max() + 1 == len(table):
                     return ranks_of(table[name])
             return table.groupby(runs).cumcount().to_numpy()
         content = [c for c in table.columns if self.is_ours(c) and c not in PREDICTION_KEYS]
         keys = [ranks_of(table[name]) for name in content]
         return np.argsort(np.lexsort(keys if self.weights is None else [*keys, self.weights]))
-
-    def subgroups(self, names: Sequence[Any]) -> list[Any]:
-        """Those of the columns that divide the rows that one fit scored."""
-        if not self.has_records or "row" not in self.table:
-            return [name for name in names if name not in self.tags]
-        return [name for name in names if self._divides(name, self._cells([], self.record_codes))]
-
-    def _divides(self, name: Any, parts: Array) -> bool:
-        """A seed may vary within equal parts, but each of its values has all the part's rows."""
-        values = self._codes_of(name)
-        described = np.array([bool(record.rows) for record in self.records])[self.record_codes]
-        if not len(rows := np.flatnonzero(varies_within(values, parts)[parts] & described)):
-            return False
-        ids, parts = self.row_ids[rows], parts[rows]
-        pieces = sorted_codes([parts, values[rows]], len(rows))
-        whole = count_distinct(ids, parts)[parts[first_rows(pieces)]]
-        return bool((count_distinct(ids, pieces) < whole).any())
 
     @cached_property
     def test_sets(self) -> Array:
@@ -260,50 +234,48 @@ class PredictionTable:
         return np.asarray(np.unique(keys, return_inverse=True)[1][self.record_codes])
 
     @cached_property
-    def _undocumented(self) -> list[Any]:
+    def undocumented(self) -> list[Any]:
         """The tags whose names mean nothing, fewest values first. IDs and measurements are out."""
         others = [name for name in self.tags if not named_like([name], *TAGS)]
         counts = {name: n_values(self.table[name]) for name in others}
-        most = int(np.bincount(self._cells([])).max())
+        most = int(np.bincount(self.cells([])).max())
         return sorted(
             (name for name in others if counts[name] < max(most, 2)), key=counts.__getitem__
         )
 
-    def _cells(self, names: list[Any], *codes: Array) -> Array:
+    def cells(self, names: list[Any], *codes: Array) -> Array:
         """Numbers each combination of model, part, these columns and these codes."""
         return sorted_codes([*map(self._codes_of, ["model", "part", *names]), *codes], len(self.y))
 
-    def fit_tags(self, by: Sequence[Any]) -> list[Any]:
+    def _find_fit_tags(self, by: tuple[Any, ...]) -> list[Any]:
         """The columns that tell one fit from another within a group.
 
         They have a documented name, or are needed to tell two predictions of one row apart.
         """
-        if (key := tuple(by)) not in self._fit_tags:
-            tags = [name for name in named_like(self.tags, *TAGS) if name not in by]
-            refuse_pooling(self.table, ["model", *by], named_like(tags, *SETTING_TAGS))
-            if "row" in self.table:
-                tags += self._separating([*by, *tags])
-                self._refuse_repeated_rows([*by], tags)
-            self._fit_tags[key] = tags
-        return self._fit_tags[key]
+        tags = [name for name in named_like(self.tags, *TAGS) if name not in by]
+        refuse_pooling(self.table, ["model", *by], named_like(tags, *SETTING_TAGS))
+        if "row" in self.table:
+            tags += self._separating([*by, *tags])
+            self._refuse_repeated_rows([*by], tags)
+        return tags
 
     def _separating(self, known: list[Any]) -> list[Any]:
-        needed = [name for name in self._undocumented if name not in known]
-        most = self._cells([*known, *needed], self.row_ids).max() if needed else 0
+        needed = [name for name in self.undocumented if name not in known]
+        most = self.cells([*known, *needed], self.row_ids).max() if needed else 0
         for name in needed[::-1]:
             fewer = [other for other in needed if other != name]
-            if self._cells([*known, *fewer], self.row_ids).max() == most:
+            if self.cells([*known, *fewer], self.row_ids).max() == most:
                 needed = fewer
         return needed
 
     def _refuse_repeated_rows(self, by: list[Any], tags: list[Any]) -> None:
         """A row that one fit predicts twice, or that is tried again, would gain weight."""
         table = self.table
-        runs = self._cells([*by, *named_like(tags, "cutoff")])
+        runs = self.cells([*by, *named_like(tags, "cutoff")])
         if (rows := sorted_codes([runs, self.row_ids], len(table))).max() + 1 == len(table):
             return
-        fits = self._cells([*by, *tags], self.test_sets)
-        drawn = table["part"].isin(["train"]).to_numpy() | (set(self.kinds) <= WITH_REPLACEMENT)
+        fits = self.cells([*by, *tags], self.test_sets)
+        drawn = table["part"].isin(["train"]).to_numpy() | (self.kinds <= WITH_REPLACEMENT)
         cells = sorted_codes([fits, self.row_ids], len(table))
         if (twice := (first_rows(cells)[cells] != np.arange(len(table))) & ~drawn).any():
             raise SplitError(
@@ -326,17 +298,12 @@ class PredictionTable:
             )
 
     def score_tags(self, by: list[Any] | None) -> list[Any]:
-        """The columns whose values get a score each: `by`, or else the tags."""
-        fit_tags = self.fit_tags(named_like(self.tags, *SETTING_TAGS) + (by or []))
-        if by is not None:
-            return self.grouping_columns(by)
-        tags = {*named_like(self.tags, *TAGS), *fit_tags}
-        if self.has_records:
-            # A tag of leave-one-out folds differs in every row, and yet is no measurement.
-            tags |= {name for name in self.tags if n_values(self.table[name]) <= len(self.records)}
-        if self.has_records or (self.kinds == [None] and not stored.implied_kind(self.table)):
-            tags |= {*self._undocumented}
-        return self.grouping_columns([name for name in self.tags if name in tags])
+        from eval_toolkit.tables.pooled_design import score_tags
+
+        return score_tags(self, by)
+
+    def subgroups(self, names: list[Any]) -> list[Any]:
+        return names
 
 
 @contextmanager

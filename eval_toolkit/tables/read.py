@@ -4,16 +4,26 @@ from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from eval_toolkit.core.columns import Array, factorize, loose_text, missing_column, read_numbers
+from eval_toolkit.core.columns import (
+    Array,
+    Series,
+    factorize,
+    loose_text,
+    missing_column,
+    read_numbers,
+)
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.frames import group_numbers, read_table
 from eval_toolkit.tables import schema
 from eval_toolkit.tables.keys import varies_within
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import read_records
 from eval_toolkit.tables.values import with_one_type
+
+_DEFAULTS = {"model": "model", "part": "test", "metric": "score"}
 
 
 def _folded(name: object) -> str:
@@ -38,8 +48,7 @@ def _with_documented_names(table: pd.DataFrame, wanted: list[Any]) -> pd.DataFra
     names = {c: _documented_name(c, known) for c in table.columns.tolist() if c not in wanted}
     if not (names := {column: name for column, name in names.items() if name not in table}):
         return table
-    records = DesignColumns.of(table).records(table)[1]
-    data = {name for record in records for name in (*record.kept, *record.by)}
+    data = {name for record in read_records(table)[1] for name in (*record.kept, *record.by)}
     names = {
         column: name
         for column, name in names.items()
@@ -55,13 +64,10 @@ def _with_documented_names(table: pd.DataFrame, wanted: list[Any]) -> pd.DataFra
     return table.rename(columns=names)
 
 
-def _with_one_type(table: pd.DataFrame) -> pd.DataFrame:
-    for name in table.columns[table.dtypes == "object"]:
-        if infer_dtype(table[name]) in ("mixed", "mixed-integer"):
-            with suppress(SplitError):  # Dictionaries are only carried along.
-                table = table.copy(deep=False)
-                table[name] = with_one_type(table[name])
-    return table
+def _is_mixed(column: Series) -> bool:
+    if column.dtype == object:
+        return infer_dtype(column) in ("mixed", "mixed-integer")
+    return str(column.dtype).startswith("list")
 
 
 def _refuse_two_spellings(table: pd.DataFrame, name: str) -> None:
@@ -94,9 +100,19 @@ def read_frame(
         raise missing_column(name, table.columns)
     if "part" in table and table["part"].hasnans:  # Stacked rows that had no such column.
         table = table.assign(part=table["part"].astype(object).where(table["part"].notna(), "test"))
-    table = _with_one_type(table)
+    for name in [name for name, column in table.items() if _is_mixed(column)]:
+        with suppress(SplitError):  # Dictionaries are only carried along.
+            table = table.copy(deep=False)
+            table[name] = with_one_type(table[name])
     for name in (name for name in ("model", "part", "metric") if name in table):
         _refuse_two_spellings(table, name)
+    return table
+
+
+def with_defaults(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The table with those of the columns `model`, `part` and `metric`, if it lacks them."""
+    for name in (name for name in names if name not in table):
+        table = table.assign(**{name: pd.Series(_DEFAULTS[name], table.index, dtype="category")})
     return table
 
 
@@ -104,6 +120,17 @@ def numbers_in(table: pd.DataFrame, name: str) -> Array:
     if name not in table:
         raise missing_column(name, table.columns)
     return read_numbers(table[name], "numbers")
+
+
+def optional_numbers(table: pd.DataFrame, name: str) -> Array:
+    """They are all NaN if the table has no such column."""
+    return numbers_in(table, name) if name in table else np.full(len(table), np.nan)
+
+
+def notes_in(table: pd.DataFrame) -> Array:
+    """A new array of each row's note, which is empty if it has none."""
+    notes = table.get("note", pd.Series("", table.index))
+    return notes.astype("string").fillna("").to_numpy(object, copy=True)
 
 
 def rows_of_part(table: pd.DataFrame, part: str) -> pd.DataFrame:

@@ -3,15 +3,15 @@
 import functools
 import json
 import math
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Bounds
+from eval_toolkit.core.columns import Array, first_rows, narrow
 from eval_toolkit.core.design import KINDS
 from eval_toolkit.core.errors import SplitError, show, show_some
+from eval_toolkit.core.frames import group_numbers
 from eval_toolkit.core.units import Unit
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.tables import stored
@@ -28,6 +28,7 @@ class PartRecord(NamedTuple):
     version: int = 0  # Of this format. Releases before 0.4.0 wrote none.
     ids: str | None = None  # In scores of hand-made predictions, a digest of the column `row`.
     # These are the `Design`'s.
+    kind: str | None = None  # It is stored in a column of its own, and is None if that is blank.
     scheme: str | None = None
     k: int | None = None
     columns: tuple[str, ...] = ()
@@ -57,23 +58,15 @@ class PartRecord(NamedTuple):
     float32: bool = False  # Whether the probabilities were 32-bit floats.
     metric: MetricFacts = MetricFacts()  # Of a score.
 
-    @property
-    def bounds(self) -> Bounds | None:
-        return self.metric.bounds
-
-    @property
-    def greater(self) -> bool | None:
-        return self.metric.greater
-
     def scored_other_rows(self, other: "PartRecord") -> bool:
         digests = ((self.rows, other.rows), (self.ids, other.ids))
         return any(a and b and a != b for a, b in digests)
 
     def text(self) -> str:
-        return to_text(self, rows=self.rows)
+        return to_text(self._replace(kind=None))
 
 
-def to_text(record: Any, **first: Any) -> str:
+def to_text(record: Any) -> str:
     """A named tuple as one JSON object, without the fields that are at their default."""
     named = zip(record._field_defaults.items(), record, strict=True)
     fields = {name: value for (name, default), value in named if value != default}
@@ -83,7 +76,7 @@ def to_text(record: Any, **first: Any) -> str:
         fields["bounds"] = [end if math.isfinite(end) else None for end in record.bounds]
     if "metric" in fields:
         fields["metric"] = record.metric.to_json()
-    return _encode({**first, **fields})
+    return _encode(fields)
 
 
 _encode = json.JSONEncoder(separators=(",", ":")).encode
@@ -138,28 +131,47 @@ class DesignColumns(NamedTuple):
         texts = sorted(name for name in table.columns.tolist() if isinstance(name, str))
         return cls(*map({name.rstrip("_"): name for name in texts}.get, DESIGN))
 
-    def kind_codes(self, table: pd.DataFrame) -> tuple[Array, list[str | None]]:
-        """Each row's number in a list of the distinct kinds. A row without one has None."""
-        codes, cells = _distinct(table, self.kind)
-        kinds = [None if pd.isna(cell) else str(cell).strip().lower() or None for cell in cells]
-        if stray := [kind for kind in kinds if kind not in (*KINDS, None)]:
-            raise SplitError(
-                f"Column {DESIGN_KIND!r} holds {show(stray[0])}, which is not a kind of design. "
-                f"Use one of {show_some(KINDS)}."
-            )
-        return codes, kinds
-
     def records(self, table: pd.DataFrame) -> tuple[Array, list[PartRecord]]:
-        """Each row's number in a list of the distinct records. A row without has an empty one."""
-        codes, texts = _distinct(table, self.detail)
-        return codes, [from_text(PartRecord, DESIGN_DETAIL, text) for text in texts]
-
-    def kinds(self, table: pd.DataFrame) -> set[str | None]:
-        return set(self.kind_codes(table)[1])
+        return read_records(table)
 
 
-def _distinct(table: pd.DataFrame, name: str | None) -> tuple[Array, list[Any]]:
-    if name is None:
-        return np.zeros(len(table), dtype=np.int8), [None]
-    codes, texts = pd.factorize(table[name], use_na_sentinel=False)
-    return codes.astype(np.min_scalar_type(-len(texts) - 1)), texts.tolist()
+def read_records(table: pd.DataFrame) -> tuple[Array, list[PartRecord]]:
+    """Each row's number in a list of the distinct records. Blank cells give the defaults."""
+    design = DesignColumns.of(table)
+    names = [name for name in (design.kind, design.detail) if name]
+    codes, records = narrow(group_numbers(table, names)), []
+    for cells in table[names].take(first_rows(codes)).to_dict("records") or [{}]:
+        kind = "" if pd.isna(kind := cells.get(design.kind)) else str(kind).strip().lower()
+        record = from_text(PartRecord, DESIGN_DETAIL, cells.get(design.detail))
+        records.append(record._replace(kind=kind or None))
+    return codes, records
+
+
+def kinds_of(records: Iterable[PartRecord]) -> set[str | None]:
+    kinds = {record.kind for record in records}
+    if stray := sorted(map(str, kinds - {*KINDS, None})):
+        raise SplitError(
+            f"Column {DESIGN_KIND!r} holds {show(stray[0])}, which is not a kind of design. "
+            f"Use one of {show_some(KINDS)}."
+        )
+    return kinds
+
+
+def stated_kind(records: Sequence[PartRecord]) -> str | None:
+    """The one kind that a group's cells state. Where all are blank, the units may show it."""
+    stated = sorted(filter(None, kinds_of(records)))
+    if len(stated) > 1 and "unknown" not in stated:
+        raise SplitError(
+            f"The table mixes the designs {show_some(stated)}, which answer different questions. "
+            "Select one, or name a column that tells them apart in by=."
+        )
+    if not stated and len(ways := {tuple(u.kind for u in r.units) for r in records}) == 1:
+        axes = [kind for kind in ways.pop() if kind != "rows"]
+        return "crossed" if len(axes) > 1 else next(iter(axes), None)
+    return "unknown" if "unknown" in stated else next(iter(stated), None)
+
+
+def is_partly_stated(records: Sequence[PartRecord]) -> bool:
+    """Whether only some of a group's rows state a design, which may not be that of the others."""
+    kinds = kinds_of(records)
+    return len(kinds) > 1 and None in kinds and not all(record.rows for record in records)

@@ -11,7 +11,7 @@ from eval_toolkit.core.frames import group_numbers, show_group
 from eval_toolkit.core.identity import short_digest
 from eval_toolkit.tables.keys import key_at
 from eval_toolkit.tables.predictions import PredictionTable
-from eval_toolkit.tables.read import numbers_in
+from eval_toolkit.tables.read import optional_numbers
 from eval_toolkit.tables.record import PartRecord
 from eval_toolkit.tables.values import as_typed
 
@@ -34,42 +34,31 @@ class Resample(NamedTuple):
     detail: PartRecord
 
 
-def check_design(table: PredictionTable) -> str | None:
-    """The stated kind of design. Without one, `read_resamples` shows that it is the bootstrap."""
-    if others := sorted(str(kind) for kind in {*table.kinds} - {"bootstrap", None}):
+def check_design(table: PredictionTable) -> None:
+    """Where no design is stated, `read_resamples` shows that it is the bootstrap."""
+    if others := sorted(map(str, table.kinds - {"bootstrap", None})):
         raise SplitError(
             f"predictions must be of bootstrap resamples, but have the design {show_some(others)}. "
             f"Make them with {_HOW_TO_RESAMPLE}, and pass the fit on all the data second."
         )
-    return None if None in table.kinds else "bootstrap"
-
-
-def _fit_columns(table: PredictionTable) -> list[Any]:
-    return ["model", *table.fit_tags([])]
 
 
 def _fits(table: PredictionTable, positions: Array) -> list[Array]:
     """The predictions of each fit, in the order of `row`."""
     positions = positions[np.argsort(table.row_ids[positions], kind="stable")]
-    names = _fit_columns(table)
+    names = ["model", *table.fit_tags(())]
     codes = group_numbers(table.table[names].take(positions), names)
     return [positions[fit] for fit in rows_by_group(codes, codes.max() + 1)]
 
 
 def _show_fit(table: PredictionTable, fit: Array) -> str:
-    return show_group(key_at(table.table, _fit_columns(table), fit[0]))
-
-
-def _training_sizes(table: PredictionTable) -> Array:
-    if "n_train" not in table.table:
-        return np.full(len(table.table), np.nan)
-    return numbers_in(table.table, "n_train")
+    return show_group(key_at(table.table, ["model", *table.fit_tags(())], fit[0]))
 
 
 def read_resamples(table: PredictionTable, positions: Array) -> list[Resample]:
     """Of one model. Each must have predicted all the rows that it drew, and all the others."""
     is_train, is_test = (table.table["part"].isin([part]).to_numpy() for part in ("train", "test"))
-    sizes = _training_sizes(table)
+    sizes = optional_numbers(table.table, "n_train")
     n_rows, resamples = len(pd.unique(table.row_ids[positions])), []
     for fit in _fits(table, positions):
         drawn, out_of_bag = fit[is_train[fit]], fit[is_test[fit]]
@@ -120,7 +109,7 @@ def read_apparent(
 ) -> list[Array]:
     """The predictions of each fit on all the data, which must be of the rows `whole` of `table`."""
     rows, labels = _identities(table, whole)
-    sizes, fits = _training_sizes(apparent), []
+    sizes, fits = optional_numbers(apparent.table, "n_train"), []
     for fit in _fits(apparent, positions):
         fit_rows, fit_labels = _identities(apparent, fit)
         fault = ""

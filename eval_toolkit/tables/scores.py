@@ -1,7 +1,7 @@
 """Reading a score table, ours or the user's, and refusing one that would mislead."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cache, cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -9,27 +9,29 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import Array, encode_sources, missing_column
+from eval_toolkit.core.columns import Array, encode_sources, first_rows, missing_column
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.frames import group_numbers, show_group
 from eval_toolkit.tables import stored
-from eval_toolkit.tables.evidence import Evidence, Reason, failure_of, stated_kind
-from eval_toolkit.tables.keys import (
-    first_rows,
-    key_at,
-    n_values,
-    numbered,
-    row_groups,
-    varies_within,
-)
+from eval_toolkit.tables.evidence import Evidence, Reason, failure_of
+from eval_toolkit.tables.keys import key_at, n_values, numbered, row_groups, varies_within
 from eval_toolkit.tables.read import (
+    notes_in,
     numbers_in,
+    optional_numbers,
     pair_rows,
     read_frame,
     refuse_pooling,
     rows_of_part,
 )
-from eval_toolkit.tables.record import DesignColumns, PartRecord
+from eval_toolkit.tables.record import (
+    DesignColumns,
+    PartRecord,
+    is_partly_stated,
+    kinds_of,
+    read_records,
+    stated_kind,
+)
 from eval_toolkit.tables.schema import HELD_OUT, SCORES, SETTING_TAGS, TAGS, Y_TRUE, named_like
 
 _NO_DESIGN = (
@@ -42,7 +44,11 @@ _UNKNOWN_DESIGN = (
     "Declare it with fold.with_design(), or call cv_interval for random folds or source_interval "
     "for sources. If score_predictions pooled several folds, add their tags to its by=.",
 )
-_NEEDS = {"sources": "a column 'held_out'", "time": "a column 'cutoff' or 'fold'"}
+_NEEDS = {
+    "sources": "Add a column 'held_out', or use attach_folds.",
+    "time": "Add a column 'cutoff' or 'fold', or use attach_folds.",
+}
+_RANDOM = ("rows", "bootstrap")  # The kinds whose test sets stand for no sources or period.
 
 
 def check_table(
@@ -86,18 +92,18 @@ class ScoreTable:
         self._pair_rows = pair_rows(table) if part == "test" else None
         self.table = table = table if part is None else rows_of_part(table, part)
         self.keys = as_names([*(name for name in ("model", "metric") if name in table), *self.by])
-        self._design = DesignColumns.of(table)
-        self._codes, self._records = self._design.records(table)
-        carried = {name for record in self._records for name in record.kept} - {*map(str, self.by)}
-        others = [c for c in table.columns.tolist() if c not in SCORES and c not in self._design]
-        self.tags = self._without_measurements([c for c in others if str(c) not in carried])
-        dividing = {name for record in self._records for name in record.by}
+        codes, records = read_records(table)
+        self._stated = [records[code] for code in codes.tolist()]
+        self._is_ours = all(record.rows for record in records)
+        carried = {name for record in records for name in record.kept} - {*map(str, self.by)}
+        ours = (*SCORES, *filter(None, DesignColumns.of(table)))
+        tags = [c for c in table.columns.tolist() if c not in ours and str(c) not in carried]
+        self.tags = tags if self._is_ours else self._without_measurements(tags)
+        dividing = {name for record in records for name in record.by}
         self.subgroups = [name for name in self.tags if str(name) in dividing]
 
     def _without_measurements(self, tags: list[Any]) -> list[Any]:
         """A column that differs in every row, such as a run time, is a tag only if it must be."""
-        if all(record.rows for record in self._records):
-            return tags
         table, named = self.table, [*named_like(tags, *TAGS), *self.by, *self._needed]
         rest = [name for name in tags if name in named or n_values(table[name]) < len(table)]
         keys = as_names([*rest, *self.keys, *{"part"} & {*table}])
@@ -142,15 +148,15 @@ class ScoreTable:
             return
         tags = [name for name in self.tags if name not in unshared]
         runs = group_numbers(self.table, as_names([*tags, *self.keys]))
-        test_sets = np.array([record.rows or record.ids or "" for record in self._records])
-        if all(test_sets) and not varies_within(test_sets[self._codes], runs).any():
+        test_sets = np.array([record.rows or record.ids or "" for record in self._stated])
+        if all(test_sets) and not varies_within(test_sets, runs).any():
             values = self.table["value"].to_numpy()
             first = first_rows(runs)
             # A run without a value leaves the mean without one, and its note says why.
             first[runs[np.isnan(values)]] = np.flatnonzero(np.isnan(values))
             means = np.bincount(runs, values) / np.bincount(runs)
             self.table = self.table.take(first).reset_index(drop=True).assign(value=means)
-            self.tags, self._codes = tags, self._codes[first]
+            self.tags, self._stated = tags, [self._stated[row] for row in first]
 
     @cached_property
     def _folds(self) -> Array:
@@ -158,37 +164,21 @@ class ScoreTable:
         return np.asarray(group_numbers(self.table, [*self.tags, *{"metric"} & {*self.table}]))
 
     @cached_property
-    def _designs(self) -> tuple[Array, list[PartRecord]]:
-        """Each score's kind and record. Blank cells take those of another model on that fold."""
-        codes, kinds = self._design.kind_codes(self.table)
-        kind_of_each = np.array(kinds, dtype=object)[codes]
-        described = np.array([bool(record.rows) for record in self._records])[self._codes]
-        described &= pd.notna(kind_of_each)
-        donors = np.arange(len(codes))
-        if self.tags and described.any() and not described.all():
-            of_fold = np.full(self._folds.max() + 1, -1)
-            of_fold[self._folds[described]] = donors[described]
-            donors = np.where(described | (of_fold[self._folds] < 0), donors, of_fold[self._folds])
-        records = [self._records[code] for code in self._codes[donors]]
-        if "metric" in self.table and not all(record.version for record in self._records):
-            for key, rows in row_groups(self.table, ["metric"]):
-                values = self._numbers[0][rows]
-                named = cache(partial(stored.facts_of, key["metric"], values=values))
-                for row in (row for row in rows.tolist() if not records[row].version):
-                    records[row] = records[row]._replace(metric=named(records[row].metric))
-        return kind_of_each[donors], records
+    def _records(self) -> list[PartRecord]:
+        """Each score's record. A blank one is taken from another model on the same fold."""
+        stated = list(zip(self._folds.tolist(), self._stated, strict=True))
+        of_fold = {fold: r for fold, r in stated if r.rows and r.kind and self.tags}
+        records = [r if r.rows and r.kind else of_fold.get(fold, r) for fold, r in stated]
+        return stored.with_metric_facts(records, self.table)
 
     @cached_property
     def _numbers(self) -> list[Array]:
-        absent = np.full(len(self.table), np.nan)
-        names = ("value", "n_train", "n_scored")
-        return [numbers_in(self.table, name) if name in self.table else absent for name in names]
+        return [optional_numbers(self.table, name) for name in ("value", "n_train", "n_scored")]
 
     @cached_property
     def _notes(self) -> Array:
         """An unexplained NaN, on a fold where another model has a score, counts as a failure."""
-        notes = self.table.get("note", pd.Series("", self.table.index))
-        texts: Array = notes.astype("string").fillna("").to_numpy(object, copy=True)
+        texts = notes_in(self.table)
         if (missing := np.isnan(self._numbers[0])).any() and self.tags:
             gaps = missing & (np.bincount(self._folds, ~missing)[self._folds] > 0)
             gaps[gaps] = [not text.startswith(("undefined: ", "failed: ")) for text in texts[gaps]]
@@ -197,27 +187,26 @@ class ScoreTable:
 
     def scores(self, rows: Array, kind: str | None = None) -> Evidence:
         """The scores in these rows, under this kind of design or else the table's own."""
-        kinds, records = set(self._designs[0][rows]), [self._designs[1][row] for row in rows]
-        stated = stated_kind(kinds, records)
-        needs_units = (kind or stated) not in ("rows", "bootstrap")
-        if (kind or stated) not in (None, "unknown") and all(
-            record.rows and (record.units or not needs_units) for record in records
-        ):
+        records = [self._records[row] for row in rows]
+        stated = stated_kind(records)
+        chosen = kind or stated or "unknown"
+        if chosen != "unknown" and all(r.rows and (r.units or chosen in _RANDOM) for r in records):
             stacked = self._stacked_data_sets(rows, records)
-            return self._evidence(rows, records, str(kind or stated), stated, stacked)
-        tags, partly = self.table[self.tags].take(rows), len(kinds) > 1 and None in kinds
+            return self._evidence(rows, records, chosen, stated, stacked)
+
+        # The records do not say enough, so the tags must.
+        tags = self.table[self.tags].take(rows)
         stated = stated or stored.implied_kind(tags)
-        kind, withheld = kind or (None if partly else stated), None
-        if kind in (None, "unknown"):
+        kind, withheld = kind or (None if is_partly_stated(records) else stated), None
+        if kind is None or kind == "unknown":
             withheld = _UNKNOWN_DESIGN if kind else _NO_DESIGN
-        elif units := stored.units_in(tags, str(kind)):
-            records = [r._replace(units=u) for r, u in zip(records, units, strict=True)]
-        elif kind not in ("rows", "bootstrap"):
-            cause = f"The design is {kind!r}, but nothing says what each fold held out."
-            remedy = f"Add {_NEEDS[kind]}, or use attach_folds." if kind in _NEEDS else ""
-            kind, withheld = None, (cause, remedy or "Pass the table through attach_folds.")
-        else:
+        elif kind in _RANDOM:
             withheld = _doubtful_tag(tags, [record.ids for record in records])
+        elif units := stored.units_in(tags, kind):
+            records = [r._replace(units=u) for r, u in zip(records, units, strict=True)]
+        else:
+            cause = f"The design is {kind!r}, but nothing says what each fold held out."
+            kind, withheld = None, (cause, _NEEDS.get(kind, "Pass the table through attach_folds."))
         return self._evidence(rows, records, kind or "unknown", stated, withheld)
 
     def _stacked_data_sets(self, rows: Array, records: list[PartRecord]) -> Reason | None:
@@ -270,7 +259,7 @@ class ScoreTable:
             return {}
         table, pairs = ScoreTable(self._pair_rows, None, self.by), {}
         for _, rows in table.groups():
-            records = [table._designs[1][row] for row in rows]
+            records = [table._records[row] for row in rows]
             keys = [(str(r.partition), r.block or 0, r.without or 0) for r in records]
             order = sorted(range(len(rows)), key=keys.__getitem__)
             pairs[table._key(rows[0])] = table.scores(rows[order])
@@ -292,12 +281,10 @@ class ScoreTable:
         self._needed.append(source)
         if source in self.table:
             return
-        if source != HELD_OUT or set(self._designs[0]) != {"sources"}:
+        if source != HELD_OUT or kinds_of(self._records) != {"sources"}:
             raise missing_column(source, self.table.columns)
         sources = self.scores(np.arange(len(self.table))).units
-        alike = (t for t in self.tags if np.array_equal(group_numbers(self.table, [t]), sources))
-        tag = next(alike, None)
-        self.table = self.table.assign(**{source: sources if tag is None else self.table[tag]})
+        self.table = self.table.assign(**{source: sources})
 
     def models(self, rows: Array | None = None) -> list[Any]:
         column = self.table["model"]
@@ -305,7 +292,7 @@ class ScoreTable:
 
     def aligned(self, rows: Array, models: Sequence[Any]) -> list[Array]:
         """Of these rows, each model's, in one order of folds. Unpaired scores are refused."""
-        if not self.tags and not all(record.rows for record in self._records):
+        if not self.tags and not self._is_ours:
             raise SplitError("Nothing says which scores share a fold. Add a column such as 'fold'.")
         rows = rows[np.argsort(self._folds[rows], kind="stable")]
         places = pd.Index(models, dtype=object).get_indexer(
@@ -328,7 +315,7 @@ class ScoreTable:
                 f"{show_some(self.tags)}; drop any of those that is not a tag. If only one model "
                 "has several runs of a fold, average them first."
             )
-        sizes, records = self._numbers[2], self._designs[1]
+        sizes, records = self._numbers[2], self._records
         pairs = ((records[i], records[j]) for i, j in zip(first, second, strict=True))
         other_rows = any(x.scored_other_rows(y) for x, y in pairs)
         if other_rows or not np.array_equal(sizes[first], sizes[second], equal_nan=True):

@@ -3,15 +3,14 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Coded, Series, encode, factorize, parse_numbers, plain
+from eval_toolkit.core.columns import Array, Series, encode, factorize, parse_numbers, plain
 from eval_toolkit.core.labels import class_name
 from eval_toolkit.core.times import read_times
 
@@ -70,35 +69,16 @@ def as_floats(column: Series) -> Array:
     return np.asarray(np.append(numbers.to_numpy(dtype=float), np.nan)[coded.codes])
 
 
-def code_values(column: Series) -> Coded:
-    """`factorize`, for a column in which Parquet may have turned tuples into arrays."""
-    if column.dtype == object or str(column.dtype).startswith("list"):
-        values = column.tolist()
-        if not {list, np.ndarray}.isdisjoint(map(type, values)):
-            values = [tuple(v) if isinstance(v, list | np.ndarray) else v for v in values]
-            column = pd.Series(values, name=column.name, dtype=object)
-    return factorize(column)
-
-
 class Lookup:
     """Finds which of some known values a value from a file may stand for."""
 
     def __init__(self, known: Sequence[Any]) -> None:
         self._known = known
-
-    def _index(self, key: Callable[[Any], Hashable]) -> dict[Hashable, list[int]]:
-        positions = defaultdict(list)
-        for position, value in enumerate(self._known):
-            positions[key(value)].append(position)
-        return positions
-
-    @cached_property
-    def _by_text(self) -> dict[Hashable, list[int]]:
-        return self._index(str)
-
-    @cached_property
-    def _by_meaning(self) -> dict[Hashable, list[int]]:
-        return self._index(meaning)
+        self._by_text: dict[str, list[int]] = defaultdict(list)
+        self._by_meaning: dict[Hashable, list[int]] = defaultdict(list)
+        for position, value in enumerate(known):
+            self._by_text[str(value)].append(position)
+            self._by_meaning[meaning(value)].append(position)
 
     def candidates(self, value: Any) -> list[int]:
         """Their positions. Text that is spelt exactly like one of them stands for no other."""
@@ -107,7 +87,7 @@ class Lookup:
 
     def positions(self, column: Series) -> Array:
         """Each row's position among the known values, or -1 unless there is exactly one."""
-        coded = code_values(column)
+        coded = factorize(column)
         matches = map(self.candidates, [*coded.values, None])
         return np.array([match[0] if len(match) == 1 else -1 for match in matches])[coded.codes]
 
@@ -123,7 +103,7 @@ class Lookup:
 
     def labels(self, column: Series) -> Array:
         """The `label` of each row, or None where it is missing."""
-        coded = code_values(column)
+        coded = factorize(column)
         labels = [*map(self.label, coded.values), *[None] * bool((coded.codes < 0).any())]
         return np.asarray(plain(pd.Series(labels, dtype=object)).to_numpy()[coded.codes])
 
@@ -133,10 +113,15 @@ def as_label(name: Any, labels: Sequence[Any]) -> Any:
 
 
 def with_one_type(column: Series) -> Series:
-    """Where a reloaded table was stacked on a fresh one, turn its text back into the values."""
-    coded = code_values(column)
+    """A column of mixed types or of lists, with the values as they were before they were saved.
+
+    Parquet turns tuples into arrays. Where a reloaded table was stacked on a fresh one, some
+    values have become text.
+    """
+    cells = [tuple(v) if isinstance(v, list | np.ndarray) else v for v in column.tolist()]
+    coded = factorize(pd.Series(cells, name=column.name, dtype=object))
     typed = [value for value in coded.values if not isinstance(value, str)]
-    lookup = Lookup(typed)
+    lookup = Lookup(typed if len(typed) < len(coded.values) else [])
     matches = (lookup.candidates(v) if isinstance(v, str) else [] for v in coded.values)
     values = [typed[m[0]] if m else v for v, m in zip(coded.values, matches, strict=True)]
     return pd.Series([*values, np.nan], dtype=object).take(coded.codes).set_axis(column.index)

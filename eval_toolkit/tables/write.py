@@ -13,9 +13,8 @@ from eval_toolkit.core.errors import warn
 from eval_toolkit.core.frames import with_tags_first
 from eval_toolkit.core.labels import class_name, has_several
 from eval_toolkit.metrics.base import MetricSpec
-from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.metrics.responses import Responses
-from eval_toolkit.tables.record import PartRecord, free_name
+from eval_toolkit.tables.record import PartRecord, free_name, from_text
 from eval_toolkit.tables.schema import (
     DECISION,
     DESIGN,
@@ -35,21 +34,14 @@ _DESIGN = [f"\x1f{name}" for name in DESIGN]
 KIND, DETAIL, *_SOURCES, TIME = _DESIGN
 
 
-class NamedMetric(NamedTuple):
-    """All that a table from elsewhere says of a metric."""
-
-    name: Any
-    facts: MetricFacts
-
-
-@functools.lru_cache(maxsize=256)
-def _facts_text(facts: MetricFacts) -> str:
-    return PartRecord(metric=facts).text().removeprefix(PartRecord().text()[:-1])
+@functools.lru_cache(maxsize=4096)
+def design_cells(record: PartRecord) -> Record:
+    """The cells `design_kind` and `design_detail`. Many subgroups have the same."""
+    return {KIND: record.kind, DETAIL: record.text()}
 
 
-def with_scale(text: str, metric: MetricSpec | NamedMetric) -> str:
-    """The text of a part's record, with the metric's facts added."""
-    return text[:-1] + _facts_text(metric.facts)
+def with_scale(text: str, metric: MetricSpec) -> str:
+    return from_text(PartRecord, "", text)._replace(metric=metric.facts).text()
 
 
 def _finish(table: pd.DataFrame, last: Iterable[Hashable]) -> pd.DataFrame:

@@ -10,11 +10,11 @@ from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.partitions import with_partitions
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.metrics.horizon import check_horizon
+from eval_toolkit.scoring.outside.folds import SPLIT
 from eval_toolkit.scoring.outside.predictions import attach_predictions, response_names
 from eval_toolkit.scoring.outside.scores import attach_scores
-from eval_toolkit.scoring.outside.table import SPLIT
 from eval_toolkit.tables.read import read_frame
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import read_records
 from eval_toolkit.tables.schema import RISK
 
 
@@ -86,8 +86,7 @@ def attach_folds(
     names = [id_name, SPLIT, *tags, *fold_tags, *([] if horizon is None else [RISK])]
     table = read_frame("table", table, names=names)
     if horizon is None:
-        records = DesignColumns.of(table).records(table)[1]
-        horizon = next((record.horizon for record in records if record.horizon), None)
+        horizon = next((r.horizon for r in read_records(table)[1] if r.horizon), None)
     else:
         horizon = check_horizon(horizon)
     if response_names(table, root_of(next(iter(listed[0].values()))), horizon):

@@ -11,23 +11,20 @@ from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.labels import distinct, read_labels
 from eval_toolkit.core.root import Root
-from eval_toolkit.core.slices import root_of
+from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.scoring._columns import labels_of
 from eval_toolkit.scoring.outside.rows import align
 from eval_toolkit.scoring.outside.table import OutsideTable
 from eval_toolkit.tables import write
+from eval_toolkit.tables.read import notes_in
 from eval_toolkit.tables.schema import DECISION, PREFIXES, RISK, Y_PRED, Y_TRUE, is_output_column
 from eval_toolkit.tables.values import Lookup, as_floats
 
 
 def response_names(table: pd.DataFrame, root: Root, horizon: float | None) -> list[Any]:
     """The columns that hold what a model predicted."""
-    fixed = (
-        Y_PRED,
-        DECISION,
-        *[RISK] * (horizon is not None),
-        *(f"{Y_PRED}_{label}" for label in root.label_cols),
-    )
+    fixed = [Y_PRED, DECISION, *(f"{Y_PRED}_{label}" for label in root.label_cols)]
+    fixed += [] if horizon is None else [RISK]
     return [
         name
         for name in table
@@ -60,33 +57,55 @@ def _disagree(given: Array, labels: Array) -> Array:
     return ~np.isclose(given, labels, rtol=1e-6, atol=1e-3 * labels.std())
 
 
-def _read_labels(outside: OutsideTable, aligned: list[Array]) -> list[Array]:
-    """Each group's labels: the data's, or the table's if the data has none."""
-    table, parts = outside.table, map(outside.part, outside.groups)
-    return [
-        read_labels(table[Y_TRUE].take(positions))
-        if not root_of(part).has_label and Y_TRUE in table
-        else labels_of(part)
-        for part, positions in zip(parts, aligned, strict=True)
-    ]
+def _labels(table: pd.DataFrame, part: EvalSlice, positions: Array) -> Array:
+    """The data's labels, or the table's if the data has none."""
+    if not root_of(part).has_label and Y_TRUE in table:
+        return read_labels(table[Y_TRUE].take(positions))
+    return labels_of(part)
+
+
+def _refuse_misaligned(
+    outside: OutsideTable, order: Array, labels: dict[str, Array], id_name: Hashable
+) -> None:
+    """`order` has the table's position for each row of the result, and `labels` the data's."""
+    table = outside.table
+    if "row" in table and id_name != "row":  # A table of ours has it. Any other would be lost.
+        rows = np.concatenate([group.part.rows for group in outside.groups])
+        outside.refuse(
+            [order[as_floats(table["row"])[order] != rows]],
+            "row(s) have a 'row' that is not their position in the data, as the result's will be",
+            "Rename or drop it.",
+            ["row"],
+        )
+    for name in (name for name in labels if name in table):
+        outside.refuse(
+            [order[_disagree(_typed_like(table[name], labels[name])[order], labels[name])]],
+            "label(s) in the table disagree with the data",
+            "The predictions may not line up with their IDs, as after a shuffling data loader. If "
+            "the labels were encoded or scaled, undo that in the labels and the predictions.",
+            [id_name, name],
+        )
 
 
 def _filled_responses(
-    outside: OutsideTable, responses: dict[str, Array], id_name: Hashable
-) -> list[list[str]]:
-    """The columns that each group fills. It leaves other runs' blank, or all if it failed."""
-    gaps = {name: pd.isna(values) for name, values in responses.items()}
-    notes, blank, filled = outside.table.get("note"), np.zeros(len(outside.table), bool), []
-    for rows in (group.positions for group in outside.groups):
-        filled.append([name for name in responses if not gaps[name][rows].all()])
-        if filled[-1] or notes is None or not str(notes.iloc[rows[0]]).startswith("failed: "):
-            blank[rows] = np.any([gaps[name][rows] for name in filled[-1] or responses], axis=0)
+    outside: OutsideTable, columns: dict[str, Array], aligned: list[Array], id_name: Hashable
+) -> list[dict[str, Array]]:
+    """The columns that each group fills, and any note. A group that failed may fill none."""
+    names, filled, blank = [name for name in columns if name != "note"], [], []
+    for rows in aligned:
+        own = {name: values[rows] for name, values in columns.items()}
+        gaps = {name: pd.isna(own[name]) for name in names}
+        empty = [name for name in names if gaps[name].all()]
+        filled.append({name: values for name, values in own.items() if name not in empty})
+        blank += [rows[gaps[name]] for name in names if name not in empty]
+        if empty == names and not own.get("note", [""])[0].startswith("failed: "):
+            blank.append(rows)
     outside.refuse(
         blank,
         "prediction(s) are blank",
         "Predict every row. If a class is called 'NA' or 'None', read the file with "
         "keep_default_na=False.",
-        [id_name, *responses],
+        [id_name, *names],
     )
     return filled
 
@@ -114,41 +133,21 @@ def attach_predictions(
     reserved = [id_name, "n_train", "row", "note", *label_names, *names]
     outside = OutsideTable(table, folds, tags, ["model", "part"], reserved)
     aligned = align(outside, id_col, table[id_name])
-    labels = _read_labels(outside, aligned)
-
-    # For each row of the table, its place among the rows of all the groups' parts.
-    places = np.empty(len(table), dtype=np.intp)
-    places[np.concatenate(aligned)] = np.arange(sum(map(len, aligned)))
-    if "row" in table and id_name != "row":  # A table of ours has it. Any other would be lost.
-        rows = np.concatenate([outside.part(group).rows for group in outside.groups])
-        fault = (
-            "row(s) have a 'row' that is not their position in the data, as the result's will be"
-        )
-        outside.refuse(
-            as_floats(table["row"]) != rows[places], fault, "Rename or drop it.", ["row"]
-        )
-    expected = write.label_columns(Y_TRUE, np.concatenate(labels)[places], root.label_cols)
-    for name in (name for name in expected if name in table):
-        outside.refuse(
-            _disagree(_typed_like(table[name], expected[name]), expected[name]),
-            "label(s) in the table disagree with the data",
-            "The predictions may not line up with their IDs, as after a shuffling data loader. If "
-            "the labels were encoded or scaled, undo that in the labels and the predictions.",
-            [id_name, name],
-        )
+    labels = [_labels(table, g.part, rows) for g, rows in zip(outside.groups, aligned, strict=True)]
+    expected = write.label_columns(Y_TRUE, np.concatenate(labels), root.label_cols)
+    _refuse_misaligned(outside, np.concatenate(aligned), expected, id_name)
     predicted = {name.replace(Y_TRUE, Y_PRED, 1): values for name, values in expected.items()}
     columns = {name: _typed_like(table[name], predicted.get(name)) for name in names}
-    filled = _filled_responses(outside, columns, id_name)
-    outside.refuse_absent_folds()
     if "note" in table:
-        columns["note"] = table["note"].astype("string").fillna("").to_numpy(object)
+        columns["note"] = notes_in(table)
+    responses = _filled_responses(outside, columns, aligned, id_name)
+    outside.refuse_absent_folds()
 
     blocks = []
-    for i, writer in enumerate(outside.writers(horizon)):
-        responses = {n: columns[n][aligned[i]] for n in columns if n in (*filled[i], "note")}
+    for i, (group, writer) in enumerate(zip(outside.groups, outside.writers(horizon), strict=True)):
         kept = {name: table[name].array.take(aligned[i]) for name in outside.carried}
-        model, tuned = outside.groups[i].key["model"], outside.stated[i].tuned
-        blocks.append(writer.predictions(model, labels[i], responses, kept, tuned=tuned))
+        model, tuned = group.key["model"], group.stated.tuned
+        blocks.append(writer.predictions(model, labels[i], responses[i], kept, tuned=tuned))
     result = write.prediction_table(blocks, outside.carried)
     write.warn_of_notes(result, "prediction")
     return result

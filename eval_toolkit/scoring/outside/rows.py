@@ -13,7 +13,8 @@ from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.root import Root
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.core.values import native
-from eval_toolkit.scoring.outside.table import SAME_FOLDS, OutsideTable
+from eval_toolkit.scoring.outside.folds import SAME_FOLDS
+from eval_toolkit.scoring.outside.table import OutsideTable
 from eval_toolkit.tables.values import Lookup
 
 
@@ -22,25 +23,22 @@ def _order_for(given: Array, wanted: Array) -> Array | None:
 
     A row that is wanted several times, as in a bootstrap, is given that often, or else once.
     """
-    if np.array_equal(given, wanted):
-        return np.arange(len(given))
-    given_order, wanted_order = np.argsort(given), np.argsort(wanted)
-    given_sorted, wanted_sorted = given[given_order], wanted[wanted_order]
-    if np.array_equal(given_sorted, wanted_sorted):
-        order = np.empty_like(given_order)
-        order[wanted_order] = given_order
-        return order
-    if np.array_equal(given_sorted, np.unique(wanted_sorted)):
-        return given_order[np.searchsorted(given_sorted, wanted)]
-    return None
+    if len(given) == len(wanted):
+        places = np.argsort(np.argsort(wanted, kind="stable"), kind="stable")
+    else:
+        places = np.unique(wanted, return_inverse=True)[1]
+    if len(given) != places.max() + 1:
+        return None
+    order = np.argsort(given)[places]
+    return order if np.array_equal(given[order], wanted) else None
 
 
 def _positions_among(known: "pd.Index[Any]", ids: Series) -> Array:
     both_integers = all(isinstance(d, np.dtype) and d.kind == "i" for d in (known.dtype, ids.dtype))
     if both_integers or (known.dtype == ids.dtype and ids.dtype != object):
-        positions = known.get_indexer(pd.Index(ids))
-        if positions.min() >= 0:
-            return positions
+        codes = pd.concat([known.to_series(), ids], ignore_index=True).factorize()[0][len(known) :]
+        if 0 <= codes.min() <= codes.max() < len(known):
+            return codes
     return Lookup(known.tolist()).positions(ids)
 
 
@@ -70,25 +68,27 @@ def _rows_in(root: Root, parts: list[EvalSlice], id_col: Hashable, ids: Series) 
 
 def align(outside: OutsideTable, id_col: Hashable, ids: Series) -> list[Array]:
     """For each group, the position in the table of the prediction for each row of its part."""
-    parts = [part for fold in outside.folds for part in fold.values()]
+    groups, parts = outside.groups, [part for fold in outside.folds for part in fold.values()]
     rows_in = cache(lambda root: _rows_in(root, parts, id_col, ids))
-    groups = [(group, outside.part(group)) for group in outside.groups]
-    given = [rows_in(root_of(part))[group.positions] for group, part in groups]
-    orders = [_order_for(rows, part.rows) for rows, (_, part) in zip(given, groups, strict=True)]
+    given = [rows_in(root_of(group.part))[group.positions] for group in groups]
+    orders = [_order_for(rows, group.part.rows) for rows, group in zip(given, groups, strict=True)]
     if all(order is not None for order in orders):
-        return [group.positions[order] for (group, _), order in zip(groups, orders, strict=True)]
+        return [group.positions[order] for group, order in zip(groups, orders, strict=True)]
 
-    trained, stray, repeated = np.zeros((3, len(ids)), dtype=bool)
-    for (group, part), rows in zip(groups, given, strict=True):
-        train, at = outside.part(group, "train"), group.positions
-        stray[at] = ~np.isin(rows, part.rows)
-        trained[at] = stray[at] & np.isin(rows_in(root_of(train))[at], train.rows)
+    unknown, trained, stray, repeated = [], [], [], []
+    for group, rows in zip(groups, given, strict=True):
+        part, train, at = group.part, group.fold["train"], group.positions
+        is_stray = ~np.isin(rows, part.rows)
+        is_trained = is_stray & np.isin(rows_in(root_of(train))[at], train.rows)
         copies = np.bincount(part.rows, minlength=len(root_of(part)))
-        repeated[at] = pd.Series(rows).groupby(rows).cumcount() >= copies[rows]
+        unknown.append(at[(rows < 0) & ~is_trained])
+        trained.append(at[is_trained])
+        stray.append(at[is_stray])
+        repeated.append(at[pd.Series(rows).groupby(rows).cumcount() >= copies[rows]])
     known = show_some(_ids_in(root_of(parts[0]), id_col)[parts[0].rows[:3]].tolist())
     faults = {
         "have an ID that names no one row of the folds": (
-            (outside.for_rows(given) < 0) & ~trained,
+            unknown,
             f"The IDs are those of {_where(id_col)}, such as {known}. Pass the id_col that you "
             "gave to fold_assignments, and read IDs from a file as text.",
         ),
@@ -99,11 +99,11 @@ def align(outside: OutsideTable, id_col: Hashable, ids: Series) -> list[Array]:
     for fault, (faulty, remedy) in faults.items():
         outside.refuse(faulty, f"prediction(s) {fault}", remedy, [ids.name])
 
-    group, part = groups[first := [order is None for order in orders].index(True)]
-    lacking = Counter(part.rows.tolist()) - Counter(given[first].tolist())
+    group = groups[first := [order is None for order in orders].index(True)]
+    lacking = Counter(group.part.rows.tolist()) - Counter(given[first].tolist())
     raise SplitError(
         f"{lacking.total():,} row(s) have no prediction, such as ID "
-        f"{show(native(_ids_in(root_of(part), id_col)[next(iter(lacking))]))} in "
+        f"{show(native(_ids_in(root_of(group.part), id_col)[next(iter(lacking))]))} in "
         f"{outside.describe(group)}. A score on the other rows could be biased, so predict every "
         "row. A data loader may have dropped its last batch, or their 'model' may be misspelt."
     )

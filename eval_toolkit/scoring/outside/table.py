@@ -1,6 +1,5 @@
-"""Dividing another framework's table into fits, and matching each to its fold."""
+"""Dividing another framework's table into the runs on each part of each fold."""
 
-import datetime as dt
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from functools import cache
@@ -9,23 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Coded, missing_column
+from eval_toolkit.core.columns import Array, factorize, missing_column, rows_by_group
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.folds import Fold, check_tag_names, is_pair_fold, part_of, show_tags
 from eval_toolkit.core.slices import EvalSlice
-from eval_toolkit.core.times import as_dates
 from eval_toolkit.core.values import native
 from eval_toolkit.scoring._checks import check_unseen
-from eval_toolkit.tables.keys import row_groups
+from eval_toolkit.scoring.outside.folds import SAME_FOLDS, SPLIT, fold_numbers
+from eval_toolkit.tables.keys import sorted_codes
 from eval_toolkit.tables.parts import PartWriter
-from eval_toolkit.tables.read import numbers_in
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.read import numbers_in, with_defaults
+from eval_toolkit.tables.record import PartRecord, read_records
 from eval_toolkit.tables.schema import DESIGN, PAIR_PARTS
-from eval_toolkit.tables.values import Lookup, code_values
-
-SPLIT = "split"
-SAME_FOLDS = "Pass the folds that the models were trained on."
-_DEFAULTS = {"model": "model", "part": "test", "metric": "score"}
 
 
 class Group(NamedTuple):
@@ -35,79 +29,36 @@ class Group(NamedTuple):
         number: The fold's position in the list of folds.
         key: The values of the user's `tags`, `model`, `part` and, for scores, `metric`.
         positions: Where the rows are in the table.
+        stated: What a table of ours has recorded of them already.
     """
 
+    fold: Fold
     number: int
     key: dict[str, Any]
     positions: Array
+    stated: PartRecord
+
+    @property
+    def part(self) -> EvalSlice:
+        return self.fold[self.key["part"]]
 
 
-def _divide(
-    table: pd.DataFrame, names: list[str], dated: list[str]
-) -> Iterable[tuple[dict[str, Any], Array]]:
-    """Each combination of these columns' values and its rows, in order of appearance."""
-    columns = {name: code_values(table[name]) for name in names}
-    for name in dated:
-        if (dates := as_dates(columns[name].values)) is not None:
-            columns[name] = Coded(columns[name].codes, dates.tolist())
-    codes = pd.DataFrame({name: column.codes for name, column in columns.items()}, table.index)
-    for key, rows in row_groups(codes, names):
-        yield {name: columns[name].values[i] if i >= 0 else None for name, i in key.items()}, rows
-
-
-class _FoldFinder:
-    """Finds the folds that have given values in the columns `names`."""
-
-    def __init__(self, folds: Sequence[Fold], names: list[str], by_position: bool) -> None:
-        self._folds, self.names = folds, [*names, SPLIT] if by_position else names
-        self._known = {name: [fold.tags.get(name) for fold in folds] for name in names}
-        if by_position:
-            self._known[SPLIT] = list(range(len(folds)))
-        self._by_position = by_position
-        self.dated = [n for n in names if any(isinstance(v, dt.date) for v in self._known[n])]
-        lookups = {name: Lookup(values) for name, values in self._known.items()}
-        self._having = cache(lambda name, value: frozenset(lookups[name].candidates(value)))
-
-    def numbers(self, values: dict[str, Any]) -> Collection[int]:
-        having = sorted((self._having(name, values[name]) for name in self.names), key=len)
-        numbers = frozenset.intersection(*having) if having else range(len(self._folds))
-        if len(numbers) == 1 or values.get("part") in PAIR_PARTS:
-            return numbers
-        # A pair fold has all the tags of the fold that it was made from.
-        return [number for number in numbers if not is_pair_fold(self._folds[number])]
-
-    def _why_none(self, values: dict[str, Any]) -> str:
-        stray = next((name for name in self.names if not self._having(name, values[name])), None)
-        if stray is None:
-            return "Each of these values occurs, but not in one fold."
-        if stray == SPLIT and self._by_position:
-            return (
-                f"'split' is a fold's position, from 0 to {len(self._folds) - 1}. A column that "
-                "holds 'train' and 'test' must be called 'part'."
-            )
-        known = dict.fromkeys(self._known[stray])
-        cause = f"In the folds, {stray!r} is {show_some(known, 5)}."
-        if stray in self.dated:
-            cause += " Write dates as 2024-01-31, in the same time zone, or parse them first."
-        return cause
-
-    def error(self, count: int, values: dict[str, Any]) -> SplitError:
-        """For rows that match no fold, or several."""
-        example = show_tags({name: values[name] for name in self.names})
-        fault = f"{count:,} row(s) of the table do not name one fold. Those with {example} match"
-        if not (found := [self._folds[number].tags for number in sorted(self.numbers(values))]):
-            return SplitError(f"{fault} no fold. {self._why_none(values)} {SAME_FOLDS}")
-        first, second = found[:2]
-        differing = [name for name in {**first, **second} if first.get(name) != second.get(name)]
-        remedy = "Add a column 'split' with each fold's position in folds"
-        if lacking := [name for name in differing if name not in self.names]:
-            remedy = f"Add the column(s) {show_some(lacking)}, or 'split' for the fold's position"
-        elif differing:
-            remedy = f"Read the column(s) {show_some(differing)} as text, or add a column 'split'"
-        return SplitError(
-            f"{fault} several folds, such as ({show_tags(first)}) and ({show_tags(second)}). "
-            f"{remedy}."
-        )
+def _groups(
+    table: pd.DataFrame, folds: Sequence[Fold], numbers: Array, keys: list[str]
+) -> Iterator[Group]:
+    """By fold, then by run as the table first names them, and then in the order of the parts."""
+    columns = {name: factorize(table[name]) for name in keys}
+    ranks = {name: column.codes + 1 for name, column in columns.items()}
+    places = {name: i for i, name in enumerate(dict.fromkeys(n for fold in folds for n in fold), 1)}
+    of_parts = [places.get(name, 0) for name in (None, *columns["part"].values)]
+    ranks["part"] = np.take(of_parts, ranks["part"])
+    codes = sorted_codes([numbers, *ranks.values()], len(table))
+    record_codes, records = read_records(table)
+    for positions in rows_by_group(codes, codes.max() + 1):
+        row = positions[0]
+        key = {n: c.values[c.codes[row]] if c.codes[row] >= 0 else None for n, c in columns.items()}
+        number = int(numbers[row])
+        yield Group(folds[number], number, key, positions, records[record_codes[row]])
 
 
 class OutsideTable:
@@ -123,7 +74,6 @@ class OutsideTable:
     Attributes:
         groups: The rows by fold, run and part, in the order in which `CVScorer` gives them.
         carried: The columns that have no meaning here, which the result keeps as data.
-        stated: For each group, what a table of ours has recorded already.
     """
 
     def __init__(
@@ -146,87 +96,59 @@ class OutsideTable:
                 "columns that tell runs apart, such as a training seed."
             )
         fold_tags = dict.fromkeys(name for fold in folds for name in fold.tags)
+        known = {n: [fold.tags.get(n) for fold in folds] for n in fold_tags if n in table}
+        if SPLIT in table and SPLIT not in (*fold_tags, *tags, *reserved):
+            known[SPLIT] = list(range(len(folds)))
         self._tags = [name for name in tags if name not in (*fold_tags, *keys)]
-        by_position = SPLIT in table and SPLIT not in (*fold_tags, *tags, *reserved)
-        finder = _FoldFinder(folds, [name for name in fold_tags if name in table], by_position)
-        self.groups = self._match(finder, [*self._tags, *keys])
-        known = {*finder.names, *self._tags, *keys, *reserved, *DESIGN}
-        self.carried = [name for name in table if name not in known]
-        codes, records = DesignColumns.of(table).records(table)
-        self.stated = [records[codes[group.positions[0]]] for group in self.groups]
-        self._check_parts(keys)
+        self.carried = [c for c in table if c not in {*known, *tags, *keys, *reserved, *DESIGN}]
+        table = with_defaults(table, keys)
+        numbers = fold_numbers(table, folds, known)
+        self.groups = list(_groups(table, folds, numbers, [*self._tags, *keys]))
+        self._check_parts()
 
-    def _match(self, finder: _FoldFinder, keys: list[str]) -> list[Group]:
-        present = [name for name in keys if name in self.table]
-        pieces = list(_divide(self.table, [*finder.names, *present], finder.dated))
-        matches = [finder.numbers(values) for values, _ in pieces]
-        if wrong := [
-            piece for piece, found in zip(pieces, matches, strict=True) if len(found) != 1
-        ]:
-            raise finder.error(sum(len(rows) for _, rows in wrong), wrong[0][0])
-        positions: dict[tuple[Any, ...], list[Array]] = defaultdict(list)
-        for (values, rows), (number,) in zip(pieces, matches, strict=True):
-            positions[number, *(values.get(key, _DEFAULTS.get(key)) for key in keys)].append(rows)
-        groups = [
-            Group(number, dict(zip(keys, key, strict=True)), np.concatenate(rows))
-            for (number, *key), rows in positions.items()
-        ]
-        # By fold, then by run as the table first names them, then by the fold's parts.
-        seen = {name: [group.key[name] for group in groups] for name in keys}
-        seen["part"] = [*(name for fold in self.folds for name in fold), *seen["part"]]
-        ranks = {k: {v: i for i, v in enumerate(dict.fromkeys(seen[k]))} for k in keys}
-        return sorted(groups, key=lambda g: (g.number, *(ranks[k][g.key[k]] for k in keys)))
-
-    def _check_parts(self, keys: list[str]) -> None:
-        for name in keys:
-            blank = self.for_rows([group.key[name] is None for group in self.groups])
+    def _check_parts(self) -> None:
+        for name in self.groups[0].key:
+            blank = (group.positions for group in self.groups if group.key[name] is None)
             self.refuse(blank, f"row(s) have a blank {name!r}", "Fill it in.")
-        stray = self.for_rows([g.key["part"] not in self.folds[g.number] for g in self.groups])
+        stray = (group.positions for group in self.groups if group.key["part"] not in group.fold)
         remedy = f"In the column 'part', name one of {show_some(self.folds[0])}."
         self.refuse(stray, "row(s) are for a part that their fold lacks", remedy)
         for number, part in dict.fromkeys((g.number, g.key["part"]) for g in self.groups):
             check_unseen(self.folds[number], "train", [part])
-        self.check_size("n_train", "train")
-
-    def for_rows(self, of_groups: Sequence[Any]) -> Array:
-        """For each row of the table, its group's value, or its own in its group's array."""
-        values = np.empty(len(self.table), np.asarray(of_groups[0]).dtype)
-        for group, value in zip(self.groups, of_groups, strict=True):
-            values[group.positions] = value
-        return values
+        self.check_size("n_train", [group.fold["train"] for group in self.groups])
 
     def refuse(
-        self, faulty: Array, fault: str, remedy: str, cells: Iterable[Hashable] = ()
+        self, faulty: Iterable[Array], fault: str, remedy: str, cells: Iterable[Hashable] = ()
     ) -> None:
-        """If any rows are `faulty`, raise an error that counts them and shows the first."""
-        if faulty.any():
-            row = int(faulty.argmax())
-            group = next(group for group in self.groups if row in group.positions)
-            shown = show_tags({str(name): native(self.table[name].iloc[row]) for name in cells})
+        """If there are any `faulty` positions, count them in an error that shows the first."""
+        if len(rows := np.unique(np.concatenate([np.empty(0, np.intp), *faulty]))):
+            group = next(group for group in self.groups if rows[0] in group.positions)
+            shown = show_tags({str(name): native(self.table[name].iloc[rows[0]]) for name in cells})
             example = f"that with {shown}" if cells else "one"
             raise SplitError(
-                f"{faulty.sum():,} {fault}, such as {example} in {self.describe(group)}. {remedy}"
+                f"{len(rows):,} {fault}, such as {example} in {self.describe(group)}. {remedy}"
             )
 
-    def tags(self, group: Group) -> dict[str, Any]:
-        """The fold's tags, and then the run's."""
-        return {**self.folds[group.number].tags, **{name: group.key[name] for name in self._tags}}
-
-    def part(self, group: Group, name: str | None = None) -> EvalSlice:
-        return self.folds[group.number][name or group.key["part"]]
+    def _tags_of(self, group: Group) -> dict[str, Any]:
+        return {**group.fold.tags, **{name: group.key[name] for name in self._tags}}
 
     def writers(self, horizon: float | None) -> Iterator[PartWriter]:
         """The folds give the design, but only the table can know what its scorer was told."""
-        for group, stated in zip(self.groups, self.stated, strict=True):
-            fold = self.folds[group.number].tagged(**self.tags(group))
-            facts = {name: getattr(stated, name) for name in ("weights", "positive", "tuning")}
-            facts |= {"horizon": horizon or stated.horizon, "kept": tuple(map(str, self.carried))}
-            yield PartWriter(fold, group.key["part"], **facts)
+        writer_of = cache(lambda number, part: PartWriter(self.folds[number], part))
+        for group in self.groups:
+            yield writer_of(group.number, group.key["part"]).of_run(
+                self._tags_of(group),
+                weights=group.stated.weights,
+                positive=group.stated.positive,
+                tuning=group.stated.tuning,
+                horizon=horizon or group.stated.horizon,
+                kept=tuple(map(str, self.carried)),
+            )
 
     def describe(self, group: Group) -> str:
         """Where the rows belong, for a message."""
         model = f" for model {show(group.key['model'])}" if "model" in self.table else ""
-        return f"part {group.key['part']!r} of the fold ({show_tags(self.tags(group))}){model}"
+        return f"part {group.key['part']!r} of the fold ({show_tags(self._tags_of(group))}){model}"
 
     def how_to_separate_runs(self) -> str:
         hint = f" The table also has {show_some(self.carried)}." if self.carried else ""
@@ -235,29 +157,27 @@ class OutsideTable:
             f"'model' or with tags=.{hint}"
         )
 
-    def check_size(self, column: str, part: str | None) -> None:
-        """Refuse a column that disagrees with the size of `part`, or else of each row's part."""
+    def check_size(self, column: str, parts: list[EvalSlice]) -> None:
+        """Refuse a column that disagrees with the size of each group's part in `parts`."""
         if column in self.table:
-            sizes = self.for_rows([len(self.part(group, part)) for group in self.groups])
-            wrong = np.abs(numbers_in(self.table, column) - sizes) > 0
+            sizes, positions = numbers_in(self.table, column), (g.positions for g in self.groups)
+            pairs = zip(positions, parts, strict=True)
+            wrong = (rows[np.abs(sizes[rows] - len(part)) > 0] for rows, part in pairs)
             self.refuse(wrong, "row(s) disagree with the size of a part", SAME_FOLDS, [column])
+
+    def _folds_of_runs(self, ignored: Collection[str]) -> dict[tuple[Any, ...], set[int]]:
+        numbers = defaultdict(set)
+        for group in self.groups:
+            run = tuple(item for item in group.key.items() if item[0] not in ignored)
+            numbers[run].add(group.number)
+        return numbers
 
     def refuse_absent_folds(self, subgroups: Collection[str] = ()) -> None:
         """A fold may lack a subgroup, but no run may lack a fold."""
-
-        def folds_by_run(ignored: Collection[str]) -> dict[tuple[Any, ...], set[int]]:
-            numbers = defaultdict(set)
-            for group in self.groups:
-                numbers[tuple(i for i in group.key.items() if i[0] not in ignored)].add(
-                    group.number
-                )
-            return numbers
-
-        folds_of_run = folds_by_run(subgroups)
+        folds_of_run = self._folds_of_runs(subgroups)
         if all(len(numbers) == 1 for numbers in folds_of_run.values()):
-            folds_of_run = folds_by_run(
-                self._tags
-            )  # Tags such as a job's ID are new in every fold.
+            # Tags such as a job's ID are new in every fold.
+            folds_of_run = self._folds_of_runs(self._tags)
         absent = [
             (number, run)
             for run, numbers in folds_of_run.items()

@@ -1,7 +1,6 @@
 """The columns that the scorer reads beside the features: labels, weights and subgroups."""
 
-import weakref
-from collections.abc import Hashable, Set
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,78 +8,69 @@ import numpy as np
 from eval_toolkit.core.columns import (
     Array,
     Coded,
-    Series,
     check_weights,
     factorize,
     merge_spellings,
     plain,
     read_numbers,
+    subgroups_by,
     warn_of_lookalikes,
 )
 from eval_toolkit.core.labels import declared_order, read_labels
-from eval_toolkit.core.root import Root
+from eval_toolkit.core.root import Root, once_per_root
 from eval_toolkit.core.slices import EvalSlice, root_of
-from eval_toolkit.core.subgroups import Subgroups
-
-_READ: weakref.WeakKeyDictionary[Root, dict[Hashable, Any]] = weakref.WeakKeyDictionary()
 
 
-def _once(root: Root, key: Hashable, read: Any) -> Any:
-    kept = _READ.setdefault(root, {})
-    if key not in kept:
-        kept[key] = read()
-    return kept[key]
+@once_per_root
+def _numeric_labels(root: Root) -> Array | None:
+    """The labels, if they are plain numbers with none missing, which need no more checks."""
+    labels = root.label_columns()
+    if len(labels) != 1 or not isinstance(labels[0].dtype, np.dtype) or labels[0].hasnans:
+        return None
+    return labels[0].to_numpy() if labels[0].dtype.kind in "biuf" else None
 
 
 def labels_of(part: EvalSlice) -> Array:
     """A new array, which a model may overwrite."""
     root = root_of(part)
-    if root.numeric_labels is not None:
-        return root.numeric_labels[part.rows]
+    if (numbers := _numeric_labels(root)) is not None:
+        return numbers.take(part.rows)
     return np.array(
         read_labels(part.df[list(root.label_cols)] if root.structured else part.y, root.structured)
     )
 
 
+@once_per_root
 def classes_in_order(root: Root) -> list[Any]:
     """All the data's classes: in their declared order, or else sorted."""
     (column,) = root.label_columns()
-    classes: list[Any] = _once(
-        root, "classes", lambda: declared_order(column) or factorize(column).sorted().values
-    )
-    return classes
+    return declared_order(column) or factorize(column).sorted().values
 
 
-def weights_of(part: EvalSlice, column: Hashable) -> Array:
-    root = root_of(part)
-    weights = _once(
-        root, ("weights", column), lambda: read_numbers(root.column_or_level(column), "weights")
-    )
-    return check_weights(weights[part.rows], column, f" in part {part.name!r}")
+@once_per_root
+def _weights(root: Root, column: Hashable) -> Array:
+    return read_numbers(root.column_or_level(column), "weights")
 
 
-def values_of(part: EvalSlice, column: Hashable) -> Array:
-    """A column that a metric reads, as a new array of a plain dtype."""
-    root = root_of(part)
-    values: Array = _once(
-        root, ("values", column), lambda: plain(root.column_or_level(column)).to_numpy()
-    )
-    return values[part.rows]
+def weights_of(part: EvalSlice, column: Hashable) -> Array | None:
+    if column is None:
+        return None
+    weights = _weights(root_of(part), column)[part.rows]
+    return check_weights(weights, column, f" in part {part.name!r}")
 
 
-def _code(column: Series, is_source: bool) -> Coded:
-    coded = factorize(column)
-    if is_source:  # The splitter has merged the spellings, and has said so.
-        return merge_spellings(column.name, coded)[0]
-    warn_of_lookalikes(column.name, coded.values)
-    return coded
+@once_per_root
+def plain_values(root: Root, column: Hashable) -> Array:
+    """A column that a metric reads, in a plain dtype."""
+    return plain(root.column_or_level(column)).to_numpy()
 
 
-def subgroups_of(part: EvalSlice, columns: tuple[Hashable, ...], sources: Set[Any]) -> Subgroups:
-    root, roles = root_of(part), tuple((name, name in sources) for name in columns)
-    of_root: Subgroups = _once(
-        root,
-        ("subgroups", roles),
-        lambda: Subgroups.of([_code(root.column_or_level(name), role) for name, role in roles]),
-    )
-    return of_root.take(part.rows)
+@once_per_root
+def subgroups(root: Root, columns: tuple[Hashable, ...], sources: frozenset[Hashable]) -> Coded:
+    coded = {name: factorize(root.column_or_level(name)) for name in columns}
+    for name in columns:
+        if name in sources:  # The splitter has merged the spellings, and has said so.
+            coded[name] = merge_spellings(name, coded[name])[0]
+        else:
+            warn_of_lookalikes(name, coded[name].values)
+    return subgroups_by([coded[name] for name in columns])

@@ -7,14 +7,14 @@ from collections.abc import Callable, Hashable, Iterator
 from itertools import groupby
 from typing import Any, TypeVar
 
-import numpy as np
 import sklearn
 
+from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import ScoringError, SplitError, warn
 from eval_toolkit.core.folds import show_tags
 from eval_toolkit.core.seeds import seed_for_tags
 from eval_toolkit.core.slices import root_of
-from eval_toolkit.metrics.base import MetricSpec, score_groups
+from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.horizon import target_at_horizon
 from eval_toolkit.metrics.inputs import NEGATED_TIME, PREDICT, RISK, MetricInput, Target
 from eval_toolkit.metrics.responses import Responses
@@ -98,26 +98,29 @@ class _Evaluation:
             self.failure = f"failed: {cause}"
             return None
 
-    def _subgroups(self, writer: parts.PartWriter) -> tuple[Any, list[Record], list[str]]:
-        """The part's subgroups, the cells that name and count each, and each one's record."""
+    def _subgroups(self, writer: parts.PartWriter) -> tuple[Array | None, list[Record], list[str]]:
+        """Each row's subgroup, the cells that name and count each, and each one's record."""
         if not (by := self.request.by):
             return None, [{}], [writer.record.text()]
         merged = (design for design in self.fold.design.values() if not design.exact_sources)
         units = (unit for design in merged for unit in design.units if unit.kind == "sources")
-        groups = columns.subgroups_of(writer.part, by, {c for unit in units for c in unit.columns})
-        values = zip(by, zip(*groups.keys, strict=True), strict=True)
+        sources = frozenset(column for unit in units for column in unit.columns)
+        groups = columns.subgroups(root_of(writer.part), by, sources).take(writer.part.rows)
+        values = zip(by, zip(*groups.values, strict=True), strict=True)
         dividing = tuple(str(name) for name, column in values if len(set(column)) > 1)
-        sized = zip(groups.keys, np.bincount(groups.codes).tolist(), strict=True)
+        sized = zip(groups.values, groups.counts.tolist(), strict=True)
         cells = [dict(zip(by, key, strict=True)) | {"n_scored": size} for key, size in sized]
-        return groups, cells, writer.subgroup_texts(groups.codes, dividing)
+        return groups.codes, cells, writer.subgroup_texts(groups.codes, dividing)
 
-    def _score(self, name: str, metric: MetricSpec, groups: Any) -> list[tuple[float, str]]:
-        part, weight_col = self.fold[name], self._weight_col(metric)
-        weights = None if weight_col is None else columns.weights_of(part, weight_col)
-        needed = {column: columns.values_of(part, column) for column in metric.columns}
+    def _score(
+        self, name: str, metric: MetricSpec, groups: Array | None
+    ) -> list[tuple[float, str]]:
+        part = self.fold[name]
+        weights = columns.weights_of(part, self._weight_col(metric))
+        needed = {c: columns.plain_values(root_of(part), c)[part.rows] for c in metric.columns}
         response = self.responses[name].get(metric.response)
         inputs = MetricInput(self.labels[name], response, weights, self._target(metric), needed)
-        return score_groups(metric, inputs, groups)
+        return metric.scores(inputs, groups)
 
     def scores(self, name: str) -> Iterator[Record]:
         fitted, usual_note = name in self.responses, write.TUNED if self._tuned_on(name) else ""

@@ -28,10 +28,10 @@ class Request:
     metrics: list[MetricSpec]
     pos_label: Any
     weight_col: Hashable
-    weight_col_of: dict[str, Hashable]
     record_errors: bool
-    warning_filters: list[Any]
-    parts: tuple[str, ...] | None
+    weight_col_of: dict[str, Hashable] = attrs.field(factory=dict)
+    warning_filters: list[Any] = attrs.field(factory=list)
+    parts: tuple[str, ...] | None = None
     by: tuple[Hashable, ...] = ()
     keep: tuple[Hashable, ...] = ()
     scores: bool = False

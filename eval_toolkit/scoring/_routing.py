@@ -1,6 +1,6 @@
 """Finding the names under which weights and other columns reach an estimator's `fit`."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import sklearn
@@ -10,7 +10,6 @@ from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_objec
 from eval_toolkit._compat import bundled_scorers, requests_of, scorer_parts
 from eval_toolkit.core.errors import SplitError, warn
 from eval_toolkit.metrics.functions import parameters_of
-from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.scoring._steps import is_estimator, is_search, last_step, resamples, within
 from eval_toolkit.tables.schema import WEIGHTS
 
@@ -76,21 +75,6 @@ def fit_keyword(estimator: Any, argument: str) -> str | None:
         if requests.get(argument) is not None:
             return None
     return _keyword(estimator, argument)
-
-
-def weight_requests(metrics: Any) -> dict[str, Any]:
-    """By each metric's name, what `set_score_request` has said of its weights, if anything."""
-    metrics = bundled_scorers(metrics) or metrics
-    if isinstance(metrics, Mapping):
-        named = list(metrics.items())
-    else:
-        several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
-        named = [(None, metric) for metric in (metrics if several else [metrics])]
-    return {
-        resolve_metrics([metric])[0].name if name is None else name: request
-        for name, metric in named
-        if (request := requests_of(metric, "score").get(WEIGHTS)) is not None
-    }
 
 
 def _scores_with_weights(scorer: Any, model: Any) -> bool:

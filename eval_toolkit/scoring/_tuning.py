@@ -66,9 +66,6 @@ class Training:
     seed: int
     facts: dict[Fact, str] = attrs.field(factory=dict)
 
-    def weights(self, rows: Rows) -> Array | None:
-        return None if self.weight_col is None else weights_of(rows.part, self.weight_col)
-
     def divide(self, how: Callable[..., Any], size: float, **options: Any) -> Any:
         return how(
             self.fold, self.train.part, size, stratify=self.stratify, seed=self.seed, **options
@@ -144,7 +141,7 @@ def _fit_to_last(model: Any, training: Training, finish: Finish) -> None:
 def _stop_on_val(step: Any, training: Training) -> None:
     (_, X, y, params), val = training.train, training.val
     assert val is not None
-    weights = training.weights(val) if WEIGHTS in params else None
+    weights = weights_of(val.part, training.weight_col) if WEIGHTS in params else None
     stopping.fit_with_val(step, X, y, params, (val.X, val.y, weights))
 
 
@@ -186,7 +183,7 @@ def _search(search: Any, training: Training) -> None:
     train, own = training.train, {n: getattr(search, n) for n in ("estimator", "scoring", "cv")}
     scorer = check_scoring(search.estimator, search.scoring)
     to_fit, to_split, to_score = routing.within_search(
-        search, scorer, train.params, training.weights(train)
+        search, scorer, train.params, weights_of(train.part, training.weight_col)
     )
     cv = check_cv(search.cv, train.y, classifier=is_classifier(search.estimator))
     candidates = attrs.evolve(training, train=train._replace(params=to_fit))

@@ -11,8 +11,7 @@ from eval_toolkit.core.arguments import as_names
 from eval_toolkit.core.columns import Array, combine, rows_by_group
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.frames import group_numbers
-from eval_toolkit.core.subgroups import Subgroups
-from eval_toolkit.metrics.base import UNDEFINED, MetricSpec, score_groups
+from eval_toolkit.metrics.base import UNDEFINED, MetricSpec
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.tables import write
 from eval_toolkit.tables.keys import first_rows, key_at, varies_within
@@ -63,8 +62,7 @@ def _score(
             return zip(present.tolist(), [(math.nan, inputs)] * len(present), strict=True)
         if shares is not None:
             inputs = inputs._replace(weights=inputs.weights_or_ones() * shares[rows])
-        subgroups = Subgroups(codes, [()] * len(present)) if len(present) > 1 else None
-        return zip(present.tolist(), score_groups(metric, inputs, subgroups), strict=True)
+        return zip(present.tolist(), metric.scores(inputs, codes), strict=True)
 
 
 def _training_sizes(table: pd.DataFrame, groups: Array) -> list[Any]:

@@ -12,12 +12,13 @@ from eval_toolkit.core.arguments import as_names, check_choice, is_whole
 from eval_toolkit.core.errors import SplitError, show, show_some, warn
 from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.seeds import check_seed
+from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.horizon import check_horizon
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.scoring._final import fit_on_all
 from eval_toolkit.scoring._jobs import Outcome, Request
 from eval_toolkit.scoring._models import FitSettings, Model, resolve_models
-from eval_toolkit.scoring._routing import check_alias, routing_is_on, weight_requests
+from eval_toolkit.scoring._routing import check_alias, routing_is_on
 from eval_toolkit.scoring.execution.cache import Cache, check_cacheable
 from eval_toolkit.scoring.execution.relay import current_filters, replay
 from eval_toolkit.scoring.execution.runs import run
@@ -87,8 +88,9 @@ class CVScorer:
             `val` parts. It returns an object with a `predict` method. For metrics of scores, that
             object also needs `predict_proba` and `classes_`, or else `decision_function`.
         metrics: One metric, a list of them, or a mapping of names to them. A metric is a name, a
-            function, a scikit-learn scorer or a `Metric`. A function from outside scikit-learn
-            gets the output of `predict`, so wrap it in `Metric` if it needs probabilities.
+            function, a scikit-learn scorer or a `Metric`. A function of your own gets the output
+            of `predict`, unless its second argument is named like `y_score` or it calls
+            scikit-learn's metrics of scores. To choose its input, wrap it in `Metric`.
         pos_label: The positive class. Needed for metrics such as `f1` unless the labels are 0 and
             1, −1 and 1, or booleans.
         n_jobs: The number of processes to fit in, or −1 for one on each core. `None` follows
@@ -151,22 +153,26 @@ class CVScorer:
         check_choice("progress", progress, (True, False, None))
         if n_jobs is not None and not (is_whole(n_jobs) and n_jobs):
             raise SplitError(f"n_jobs={show(n_jobs)} must be a number of processes, -1 or None.")
-        metrics = list(metrics) if isinstance(metrics, Iterator) else metrics
-        self._models, self._metrics = resolve_models(models), resolve_metrics(metrics)
-        self._weight_requests = weight_requests(metrics)
-        self._settings = FitSettings(
-            seed=check_seed(seed), horizon=check_horizon(horizon), cache_key=cache_key
+        self._models = resolve_models(models)
+        self._fit_columns = _fit_columns(weight_col, pass_to_fit)
+        self._n_jobs, self._progress, self._cache = n_jobs, progress, cache
+        self._options = Request(
+            metrics=resolve_metrics(metrics),
+            settings=FitSettings(
+                seed=check_seed(seed), horizon=check_horizon(horizon), cache_key=cache_key
+            ),
+            pos_label=pos_label,
+            weight_col=weight_col,
+            record_errors=on_error == "record",
+            entry=cache is not None,
         )
-        self._pos_label, self._n_jobs, self._cache = pos_label, n_jobs, cache
-        self._on_error, self._progress = on_error, progress
-        self._weight_col, self._fit_columns = weight_col, _fit_columns(weight_col, pass_to_fit)
         if cache is not None:
             check_cacheable(cache, self._models, cache_key)
 
     @property
     def seed(self) -> int:
         """The seed, also when it was drawn because you passed `None`."""
-        return self._settings.seed
+        return self._options.settings.seed
 
     def score(self, folds: Iterable[Fold], *, by: Names = (), parts: Names = None) -> pd.DataFrame:
         """The score table: one row per fold, model, part, metric and subgroup.
@@ -284,43 +290,44 @@ class CVScorer:
         """
         return fit_on_all(folds, self._request(None), self._wired_models())
 
+    def _weight_col_of(self, metric: MetricSpec) -> Hashable:
+        if (asked := metric.weight_request) is None or not routing_is_on():
+            return self._options.weight_col
+        check_alias(f"Metric {metric.name!r}", asked, self._fit_columns)
+        return self._fit_columns.get(WEIGHTS if asked is True else asked)
+
     def _request(self, parts: Names, by: Names = (), keep: Names = (), **wanted: bool) -> Request:
+        """The options, with the arguments of one call and the settings in force when it is made."""
         if parts is not None and not as_names(parts):
             raise SplitError("parts is empty. Name some, such as ['train', 'test'].")
+        options = self._options
         by, keep = ([] if names is None else as_names(names) for names in (by, keep))
-        weight_col_of = dict.fromkeys((metric.name for metric in self._metrics), self._weight_col)
-        for name, asked in self._weight_requests.items() if routing_is_on() else ():
-            check_alias(f"Metric {name!r}", asked, self._fit_columns)
-            weight_col_of[name] = self._fit_columns.get(WEIGHTS if asked is True else asked)
+        weight_col_of = {metric.name: self._weight_col_of(metric) for metric in options.metrics}
         recorded, *others = dict.fromkeys(weight_col_of.values())
-        recorded = self._weight_col if others else recorded
         if wanted.get("predictions"):
-            keep += [c for c in (self._weight_col, *weight_col_of.values()) if c is not None]
-            keep += [column for metric in self._metrics for column in metric.columns]
+            keep += [c for c in (options.weight_col, recorded, *others) if c is not None]
+            keep += [column for metric in options.metrics for column in metric.columns]
             if others:
                 warn(
                     f"The metrics are routed different weights, {weight_col_of}, but predictions "
-                    f"record only weight_col={recorded!r}. To compute a metric from them with "
-                    "other weights, pass those as weight_col=, or a column of ones for none."
+                    f"record only weight_col={options.weight_col!r}. To compute a metric from them "
+                    "with other weights, pass those as weight_col=, or a column of ones for none."
                 )
-        return Request(
-            settings=attrs.evolve(self._settings, sklearn_config=sklearn.get_config()),
-            metrics=self._metrics,
-            pos_label=self._pos_label,
-            weight_col=recorded,
+        return attrs.evolve(
+            options,
+            settings=attrs.evolve(options.settings, sklearn_config=sklearn.get_config()),
+            weight_col=options.weight_col if others else recorded,
             weight_col_of=weight_col_of,
-            record_errors=self._on_error == "record",
             warning_filters=current_filters(),
             parts=None if parts is None else tuple(as_names(parts)),
             by=tuple(by),
             keep=tuple(as_names(keep)),
-            entry=self._cache is not None,
             **wanted,
         )
 
     def _wired_models(self) -> list[Model]:
-        aliases = [alias for alias in self._weight_requests.values() if isinstance(alias, str)]
-        for_metrics = aliases if routing_is_on() else []
+        asked = (metric.weight_request for metric in self._options.metrics)
+        for_metrics = [alias for alias in asked if isinstance(alias, str) and routing_is_on()]
         models = [model.wired(self._fit_columns, for_metrics) for model in self._models]
         if "groups" in self._fit_columns and not any("groups" in model.wiring for model in models):
             raise SplitError("pass_to_fit names 'groups', but no model takes it. Leave it out.")
@@ -338,5 +345,5 @@ class CVScorer:
 
     def __repr__(self) -> str:
         models = show_some(model.name for model in self._models)
-        metrics = show_some(metric.name for metric in self._metrics)
+        metrics = show_some(metric.name for metric in self._options.metrics)
         return f"CVScorer(models=[{models}], metrics=[{metrics}], seed={self.seed})"

@@ -130,7 +130,7 @@ class ThresholdModel(EstimatorModel):
         fitted = Thresholded(estimator, np.inf, classes.tolist()[1])
         with self.seeded(seed):
             scores, labels = fitted.scores(self.features(val, fold["train"])), labels_of(val)
-        weights = None if self.weight_col is None else weights_of(val, self.weight_col)
+        weights = weights_of(val, self.weight_col)
         target = Target([classes], fitted.pos_label, weights is not None)
         fitted.threshold_ = self._choose(
             MetricInput(labels, None, weights, target), scores, classes
@@ -193,7 +193,9 @@ def with_threshold(
     if not can_fit(estimator):
         raise SplitError(f"{show(estimator)} is no estimator, such as LogisticRegression().")
     metric, *others = [None] if maximize is None else resolve_metrics(maximize)
-    if metric is not None and (others or metric.response != PREDICT or metric.scale()[1] is False):
+    if metric is not None and (
+        others or metric.response != PREDICT or metric.facts.greater is False
+    ):
         raise SplitError(
             f"maximize={show(maximize)} must be one metric of predicted classes for which greater "
             "is better, such as 'f1', 'balanced_accuracy' or 'mcc'."

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import sys
-import weakref
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from eval_toolkit._version import __version__
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.files import write_atomically
-from eval_toolkit.core.root import Root
+from eval_toolkit.core.root import Root, once_per_root
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.core.values import from_json, to_json
 from eval_toolkit.metrics.inputs import PREDICT, RISK, Scores
@@ -108,6 +107,11 @@ def _suffices(entry: Entry, job: Job) -> bool:
     )
 
 
+@once_per_root
+def _data_key(root: Root) -> str:
+    return digest(root)[0]
+
+
 class Cache:
     """A folder of entries, for one call of the scorer."""
 
@@ -117,15 +121,11 @@ class Cache:
         self._folder, self._failure = Path(folder).expanduser(), ""
         versions = [__version__, *(package.__version__ for package in (np, pd, scipy, sklearn))]
         self._models = {model: digest((versions, settings, model))[0] for model in models}
-        self._roots: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
         self._awaited: dict[int, Path] = {}
 
     def _path(self, job: Job) -> Path:
         fold = job.fold
-        for root in map(root_of, fold.values()):
-            if root not in self._roots:
-                self._roots[root] = digest(root)[0]
-        parts = {k: (self._roots[root_of(part)], part.rows, part.name) for k, part in fold.items()}
+        parts = {k: (_data_key(root_of(part)), part.rows, part.name) for k, part in fold.items()}
         key = digest((self._models[job.model], parts, dict(fold.tags), dict(fold.design)))[0]
         return self._folder / f"{key}.npz"
 

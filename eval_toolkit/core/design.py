@@ -11,7 +11,6 @@ from eval_toolkit.core.arguments import as_names, check_choice, check_whole
 from eval_toolkit.core.columns import (
     Array,
     Coded,
-    Series,
     encode,
     encode_sources,
     encode_together,
@@ -131,20 +130,6 @@ class Design:
         """A design for each way in which the part is new. Random rows count only on their own."""
         return tuple(side for side in self.sides if side.units) or (self,)
 
-    def purged(self, links: Iterable[Any]) -> "Design":
-        """A copy for after `purge_linked`.
-
-        Args:
-            links: The links by which training rows were dropped.
-
-        Returns:
-            The copy. Random rows and resamples become `"unknown"`, since they are no longer random.
-        """
-        design = self.stamped(links=(*self.links, *links))
-        if self.kind == "bootstrap":
-            return design.stamped(kind="unknown", units=())
-        return design.stamped(kind="unknown") if self.kind == "rows" else design
-
 
 UNKNOWN = Design("unknown")
 
@@ -163,9 +148,13 @@ def before_narrowing(design: Design, part: EvalSlice) -> Design:
     return design.stamped(units=design.units or (whole,))
 
 
+def _source_columns(design: Design) -> tuple[Hashable, ...]:
+    return design.columns[:1] if design.kind == "last_events" else design.columns
+
+
 def _holding(design: Design, held: list[Any], n_sources: int) -> Design:
-    columns = design.columns[:1] if design.kind == "last_events" else design.columns
-    unit = Unit("sources", values_digest(held), len(held), design.n_units or n_sources, columns)
+    total = design.n_units or n_sources
+    unit = Unit("sources", values_digest(held), len(held), total, _source_columns(design))
     return design.stamped(units=(unit,))
 
 
@@ -186,7 +175,7 @@ def read_axis(part: EvalSlice, axis: Design) -> list[Coded]:
     """The part's sources as the splitter read them. Pairs have two, with one list of values."""
     if axis.kind == "pairs":
         return member_codes(part, axis.columns)
-    names = axis.columns[:1] if axis.kind == "last_events" else axis.columns
+    names = _source_columns(axis)
     if axis.exact_sources:
         return [encode_together([encode(peek(part, name), warn_alike=False) for name in names])]
     return [encode_together([source_codes(part, name) for name in names])]
@@ -211,16 +200,12 @@ def _read_sources(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> 
             return encode(values, warn_alike=False)
         return encode_sources(values, quiet=True)
 
-    columns = design.columns[:1] if design.kind == "last_events" else design.columns
+    columns = _source_columns(design)
     coded = read(*columns) if design.kind == "pairs" else encode_together(list(map(read, columns)))
     sources = coded.sorted()
-    part_of_value = np.resize(
-        np.repeat(list(parts), list(map(len, parts.values()))), len(coded.codes)
-    )
-    held, trained = (
-        np.bincount(sources.codes[part_of_value == key], minlength=len(sources.values)) > 0
-        for key in (name, "train")
-    )
+    part_of_row = np.repeat(list(parts), list(map(len, parts.values())))
+    codes, every = sources.codes.reshape(-1, len(part_of_row)), np.arange(len(sources.values))
+    held, trained = (np.isin(every, codes[:, part_of_row == key]) for key in (name, "train"))
     if design.kind == "pairs":
         held &= ~trained
     elif design.kind != "last_events" and len(shared := np.flatnonzero(held & trained)):
@@ -232,8 +217,10 @@ def _read_sources(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> 
     return holding_out(design, sources.values, held)
 
 
-def _holds_dates(column: Series) -> bool:
-    return column.dtype.kind in "mM" or as_dates(factorize(column).values) is not None
+def _side_for(part: EvalSlice, name: Hashable) -> Design:
+    column = time_column(part, name)
+    has_dates = column.dtype.kind in "mM" or as_dates(factorize(column).values) is not None
+    return Design("time" if has_dates else "sources", columns=[name])
 
 
 def declare(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> Design:
@@ -244,12 +231,7 @@ def declare(design: Design, name: str, parts: Mapping[str, EvalSlice]) -> Design
     if design.kind in ("rows", "unknown") or resamples_rows or not len(part):
         return design
     if design.kind == "crossed" or design.sides:
-        sides = design.sides or [
-            Design(
-                "time" if _holds_dates(time_column(part, column)) else "sources", columns=[column]
-            )
-            for column in design.columns
-        ]
+        sides = design.sides or [_side_for(part, column) for column in design.columns]
         return with_sides(design, [declare(side, name, parts) for side in sides])
     if design.kind != "time":
         return _read_sources(design, name, parts)

@@ -38,8 +38,9 @@ def event_column(labels: pd.DataFrame) -> Hashable:
     """The event of a survival label, which is a boolean beside a number. Otherwise None."""
     if labels.shape[1] != 2:
         return None
-    kinds = "".join(plain(column.dropna()).dtype.kind for _, column in labels.items())
-    return labels.columns[kinds.index("b")] if kinds.replace("b", "") in ("f", "i", "u") else None
+    kinds = [plain(column.dropna()).dtype.kind for _, column in labels.items()]
+    is_survival = sorted(kinds) in (["b", "f"], ["b", "i"], ["b", "u"])
+    return labels.columns[kinds.index("b")] if is_survival else None
 
 
 def read_labels(labels: Series | pd.DataFrame, structured: bool = False) -> Array:

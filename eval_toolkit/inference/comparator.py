@@ -1,7 +1,6 @@
 """Do two independent samples of scores differ?"""
 
 from collections.abc import Iterable
-from typing import Any
 
 import attrs
 import numpy as np
@@ -158,15 +157,19 @@ class DistributionComparator:
         unlike = ("model", "metric", "part", *read.subgroups)
         refuse_pooling(scores, by, [name for name in unlike if name != between])
         read.refuse_duplicates()
-        rows = [
-            {
-                "key": key,
-                "a": sides[0],
-                "b": sides[1],
-                **self._compare_sides(key, scores.take(group), between, sides),
-            }
-            for key, group in row_groups(scores, by)
-        ]
+        values, in_a = scores["value"].to_numpy(), scores[between].isin(sides[:1]).to_numpy()
+        rows = []
+        for key, group in row_groups(scores, by):
+            if in_a[group].all() or not in_a[group].any():
+                raise SplitError(
+                    f"The scores{show_group(key)} have only one value of {between!r}, so there is "
+                    "nothing to compare. Group by fewer columns."
+                )
+            defined = group[~np.isnan(values[group])]
+            a, b = values[defined[in_a[defined]]], values[defined[~in_a[defined]]]
+            found = attrs.asdict(self._compare(a, b)) if min(len(a), len(b)) > 1 else {}
+            cells = {"can_reject": False, **found, UNDEFINED: len(group) - len(defined)}
+            rows.append({"key": key, "a": sides[0], "b": sides[1], **cells})
         fields = [field.name for field in attrs.fields(Comparison)]
         table = report_counts(rows, by, ["a", "b", *fields, UNDEFINED])
         if powerless := int((~table["can_reject"]).sum()):
@@ -175,20 +178,6 @@ class DistributionComparator:
                 f"alpha={self.alpha}, so 'similar' is missing for them. Use more folds."
             )
         return table.astype({"similar": "boolean", "equivalent": "boolean", "p_tost": float})
-
-    def _compare_sides(
-        self, key: dict[str, Any], group: pd.DataFrame, between: str, sides: list[Any]
-    ) -> dict[str, Any]:
-        values = group["value"].to_numpy()
-        in_a, defined = group[between].isin(sides[:1]).to_numpy(), ~np.isnan(values)
-        if in_a.all() or not in_a.any():
-            raise SplitError(
-                f"The scores{show_group(key)} have only one value of {between!r}, so there is "
-                "nothing to compare. Group by fewer columns."
-            )
-        a, b = values[in_a & defined], values[~in_a & defined]
-        cells = attrs.asdict(self._compare(a, b)) if min(len(a), len(b)) > 1 else {}
-        return {"can_reject": False, **cells, UNDEFINED: int((~defined).sum())}
 
     def _compare(self, a: Array, b: Array) -> Comparison:
         a, b = np.split(merge_ties(np.concatenate([a, b])), [len(a)])

@@ -121,11 +121,9 @@ def _groups(
         scores = _dataset_means(frame, datasets, models or present)
         if not scores.size:
             raise SplitError(f"All the scores{show_group(key)} are undefined. Leave them out.")
-        is_greater = None
-        if (facts.greater, greater) != (None, None):
-            is_greater = direction(key, facts.greater, greater) > 0
+        higher = facts.greater if greater is None else direction(key, facts.greater, greater) > 0
         detail = IntervalDetail(unit="data sets", n_units=scores.shape[1], metric=facts)
-        yield _Means(key, models or present, scores, is_greater, detail)
+        yield _Means(key, models or present, scores, higher, detail)
 
 
 def _ranking(means: _Means, level: float) -> Iterator[Result]:
@@ -166,13 +164,9 @@ def _comparison(means: _Means, level: float) -> Result:
             f"That takes at least {fewest_pairs(1 - level)} data sets. Add some.",
         )
     statistic, p_value = signed_rank_test(gaps)
-    cells: dict[str, Any] = {
-        "difference": value,
-        "statistic": statistic,
-        "p_value": p_value,
-        "n": len(gaps),
-    }
-    cells |= {"ties": np.sum(gaps == 0), UNDEFINED: np.isnan(means.scores).any(axis=0).sum()}
+    cells: dict[str, Any] = {"difference": value, "statistic": statistic, "p_value": p_value}
+    n_failures = np.isnan(means.scores).any(axis=0).sum()
+    cells |= {"ties": np.sum(gaps == 0), "n": len(gaps), UNDEFINED: n_failures}
     if means.greater is None:
         estimate = estimate.noting(
             "Wins and losses are not counted, since nothing says whether higher scores are better. "

@@ -1,7 +1,6 @@
 """Error bars, paired differences and ranks for a benchmark of fixed models."""
 
 from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,23 @@ _RANKS = Step(
 )
 
 
+def _obstacle(tasks: list[TaskMeans], unit: str) -> tuple[str, str] | None:
+    """Why no model can have an interval, and the remedy."""
+    if any(len(task.clusters) < 2 for task in tasks):
+        return (
+            f"It needs at least 2 {unit}{' in every task' * (len(tasks) > 1)}.",
+            "Merge small tasks or groups. For a claim about new tasks, pass them as cluster= "
+            "and not as across=.",
+        )
+    if len(tasks) > 1 and are_related(tasks):
+        return (
+            f"The scores of {unit} with the same ID in different tasks are related.",
+            "If they are versions of one item, such as translations, pass that column as "
+            "sample= and not as across=. Otherwise give each task IDs of its own.",
+        )
+    return None
+
+
 class _Benchmark:
     """The results of one metric and `by` group."""
 
@@ -40,84 +56,53 @@ class _Benchmark:
         self._unit = "clusters" if clustered else "items"
         ends = np.flatnonzero(np.diff(group.tasks, prepend=-1, append=-1))
         self._tasks = list(map(slice, ends[:-1], ends[1:]))
-        self._codes = [pd.factorize(group.clusters[task])[0] for task in self._tasks]
+        self._means = [TaskMeans.of(group.scores[:, t], group.clusters[t]) for t in self._tasks]
+        self._obstacle = _obstacle(self._means, self._unit)
 
-    def _task_means(self, scores: Array) -> list[TaskMeans]:
-        return [TaskMeans.of(scores[:, task], self._group.clusters[task]) for task in self._tasks]
-
-    @cached_property
-    def _means(self) -> list[TaskMeans]:
-        return self._task_means(self._group.scores)
-
-    @cached_property
-    def _obstacle(self) -> tuple[str, str] | None:
-        """Why no model can have an interval, and the remedy."""
-        if not all(codes[-1] for codes in self._codes):
-            return (
-                f"It needs at least 2 {self._unit}{' in every task' * (len(self._tasks) > 1)}.",
-                "Merge small tasks or groups. For a claim about new tasks, pass them as cluster= "
-                "and not as across=.",
-            )
-        if len(self._tasks) > 1 and are_related(self._means):
-            return (
-                f"The scores of {self._unit} with the same ID in different tasks are related.",
-                "If they are versions of one item, such as translations, pass that column as "
-                "sample= and not as across=. Otherwise give each task IDs of its own.",
-            )
-        return None
-
-    def _estimate(self, scores: Array, baseline: Array | None = None) -> Estimate:
+    def _result(self, model: Any, scores: Array, baseline: Array | None = None) -> Result:
+        group, n_tasks = self._group, len(self._tasks)
         of_tasks = [
             mean_interval(
                 scores[task],
                 self._level,
-                bounds=self._group.facts.bounds or UNBOUNDED,
-                clusters=codes if self._clustered else None,
+                bounds=group.facts.bounds or UNBOUNDED,
+                clusters=group.clusters[task] if self._clustered else None,
                 baseline=None if baseline is None else baseline[task],
             )
-            for task, codes in zip(self._tasks, self._codes, strict=True)
+            for task in self._tasks
         ]
-        if (n_tasks := len(of_tasks)) == 1:
-            estimate = of_tasks[0].after(_ITEMS)
-        else:
+        estimate = of_tasks[0].after(_ITEMS)
+        if n_tasks > 1:
             estimate = combined(of_tasks, [1 / n_tasks] * n_tasks).after(_ITEMS).after(_TASKS)
         if self._obstacle:
-            return Estimate(estimate.value, self._level).withhold(*self._obstacle)
-        return estimate
-
-    def _result(
-        self, model: Any, estimate: Estimate, cells: dict[str, Any], **facts: Any
-    ) -> Result:
-        key = self._group.key if model is None else {"model": model, **self._group.key}
-        n_units = sum(int(codes[-1]) + 1 for codes in self._codes)
-        detail = IntervalDetail(unit=self._unit, n_units=n_units, metric=self._group.facts, **facts)
-        if len(self._tasks) == 1 and WILSON in estimate.steps:
+            estimate = Estimate(estimate.value, self._level).withhold(*self._obstacle)
+        n_units = sum(len(task.clusters) for task in self._means)
+        detail = IntervalDetail(unit=self._unit, n_units=n_units, metric=group.facts)
+        if n_tasks == 1 and WILSON in estimate.steps:
             detail = detail._replace(proportion=True, n_trials=n_units)
-        return Result(key, estimate, detail, {"n": len(self._group.tasks), **cells})
+        key = group.key if model is None else {"model": model, **group.key}
+        return Result(key, estimate, detail, {"n": len(scores)})
 
-    def _no_ranks(self, greater_is_better: bool | None) -> str:
-        if len(self._group.models) > MAX_RANKED_MODELS:
-            return f"More than {MAX_RANKED_MODELS:,} models get no ranks. Rank a shortlist."
-        if greater_is_better is None:
-            return (
+    def scores(self) -> list[Result]:
+        return list(map(self._result, self._group.models, self._group.scores))
+
+    def ranked(self, greater_is_better: bool | None) -> list[Result]:
+        results, known = self.scores(), self._group.facts.greater
+        greater, note = greater_is_better if known is None else known, ""
+        if len(results) > MAX_RANKED_MODELS:
+            note = f"More than {MAX_RANKED_MODELS:,} models get no ranks. Rank a shortlist."
+        elif greater is None:
+            note = (
                 "The models get no ranks, since nothing says whether higher scores are better. "
                 "Pass greater_is_better=True, or False for a loss."
             )
-        return ""
-
-    def scores(self, ranked: bool, greater_is_better: bool | None) -> Iterator[Result]:
-        group, ranks = self._group, None
-        if group.facts.greater is not None:
-            greater_is_better = group.facts.greater
-        note = self._no_ranks(greater_is_better) if ranked else ""
-        if ranked and not note and not self._obstacle:
-            ranks = rank_intervals(self._means, 1 if greater_is_better else -1, self._level)
-        for position, (model, scores) in enumerate(zip(group.models, group.scores, strict=True)):
-            estimate, cells = self._estimate(scores).noting(note), {}
-            if ranks is not None:
-                cells = {"rank_low": ranks[0][position], "rank_high": ranks[1][position]}
-                estimate = estimate.after(_RANKS)
-            yield self._result(model, estimate, cells)
+        if note or self._obstacle:
+            return [result._replace(estimate=result.estimate.noting(note)) for result in results]
+        lows, highs = rank_intervals(self._means, 1 if greater else -1, self._level)
+        return [
+            Result(key, estimate.after(_RANKS), detail, {**n, "rank_low": low, "rank_high": high})
+            for (key, estimate, detail, n), low, high in zip(results, lows, highs, strict=True)
+        ]
 
     def differences(self, baseline: Hashable) -> Iterator[Result]:
         scores = dict(zip(self._group.models, self._group.scores, strict=True))
@@ -127,8 +112,8 @@ class _Benchmark:
                 f"both {show(baseline)} and another model. Score them, or leave that group out."
             )
         for model, values in scores.items():
-            estimate, sides = self._estimate(values, reference), (str(model), str(baseline))
-            yield self._result(model, estimate, {}, paired=True, compared=sides)
+            result, sides = self._result(model, values, reference), (str(model), str(baseline))
+            yield result._replace(detail=result.detail._replace(paired=True, compared=sides))
 
 
 def summarize_items(
@@ -216,7 +201,7 @@ def summarize_items(
     for group in groups:
         benchmark = _Benchmark(group, cluster is not None, level)
         if baseline is None:
-            results += benchmark.scores(ranked, greater_is_better)
+            results += benchmark.ranked(greater_is_better) if ranked else benchmark.scores()
         else:
             results += benchmark.differences(baseline)
     model_order = {model: position for position, model in enumerate(table.models)}

@@ -48,16 +48,14 @@ HARRELL = Step(
 )
 
 
-def _score(metric: MetricSpec, inputs: MetricInput | str) -> float:
-    """It is NaN for rows that have no predictions, or that lack a class of a mean."""
-    if isinstance(inputs, str):
-        return math.nan
-    ((value, note),) = metric.scores(inputs)
-    return math.nan if note else value
+def _score(metric: MetricSpec, inputs: MetricInput | str) -> tuple[float, str]:
+    """The value, or NaN and the reason. Rows that lack a class of a mean have no value here."""
+    value, note = (math.nan, inputs) if isinstance(inputs, str) else metric.scores(inputs)[0]
+    return math.nan if note else value, note
 
 
 def _scores(table: PredictionTable, metric: MetricSpec, fits: Sequence[Array]) -> Array:
-    return np.array([_score(metric, table.inputs(metric, fit)) for fit in fits])
+    return np.array([_score(metric, table.inputs(metric, fit))[0] for fit in fits])
 
 
 def _no_information(metric: MetricSpec, inputs: MetricInput, seed: int) -> float:
@@ -69,27 +67,25 @@ def _no_information(metric: MetricSpec, inputs: MetricInput, seed: int) -> float
         if weights is not None:  # A pair weighs as much as both its rows do.
             weights = weights * weights[donors] / weights.mean()
         shuffled = inputs._replace(response=inputs.response[donors], weights=weights)
-        values.append(_score(metric, shuffled))
+        values.append(_score(metric, shuffled)[0])
     return float(pd.Series(values).mean())
 
 
 def _apparent(
     table: PredictionTable, fits: list[Array], metric: MetricSpec, seed: int
-) -> tuple[float, float] | str:
-    """The score on the training rows and that with shuffled labels, or why there are none.
+) -> tuple[float, float, str]:
+    """The score on the training rows and that with shuffled labels, or NaN and the reason.
 
     Several fits, as under several seeds, are averaged.
     """
-    scores = []
+    values, chances = [], []
     for fit in fits:
-        if isinstance(inputs := table.inputs(metric, fit), str):
-            return inputs
-        ((value, note),) = metric.scores(inputs)
-        if note:
-            return note
-        chance = 0 if metric.greater is None else _no_information(metric, inputs, seed)
-        scores.append((value, chance))
-    return tuple(np.mean(scores, axis=0).tolist())
+        value, note = _score(metric, inputs := table.inputs(metric, fit))
+        if note or isinstance(inputs, str):
+            return math.nan, math.nan, note
+        values.append(value)
+        chances.append(0 if metric.greater is None else _no_information(metric, inputs, seed))
+    return float(np.mean(values)), float(np.mean(chances)), ""
 
 
 def _out_of_bag(
@@ -107,11 +103,10 @@ def _out_of_bag(
 
 
 def _corrected(
-    out_of_bag: Result, on_all_rows: tuple[float, float] | str, optimism: list[Array]
+    out_of_bag: Result, on_all_rows: tuple[float, float, str], optimism: list[Array]
 ) -> Result:
     """`optimism` holds the resamples' scores on the rows that they drew, and on all rows."""
-    _, usual, detail, cells = out_of_bag
-    apparent, chance = (math.nan, math.nan) if isinstance(on_all_rows, str) else on_all_rows
+    (_, usual, detail, cells), (apparent, chance, note) = out_of_bag, on_all_rows
     harrells = float(np.clip(harrell(apparent, *optimism), *usual.bounds))
     value, step = math.nan if math.isnan(usual.value) else harrells, HARRELL
     cells = {**cells, "apparent": apparent, "harrell": value, "out_of_bag": usual.value}
@@ -129,7 +124,7 @@ def _corrected(
             keep_value=False,
         )
     elif math.isnan(value):
-        why = on_all_rows if isinstance(on_all_rows, str) else "in any resample, or when shuffled"
+        why = note or "in any resample, or when shuffled"
         estimate = estimate.withhold(
             f"The score has no value on the training rows ({why}).",
             "summarize_scores gives an interval for the out-of-bag score.",

@@ -19,7 +19,7 @@ from eval_toolkit.tables.scores import ScoreTable
 _N_DRAWS = 4000
 
 
-def expected_errors(
+def _expected_errors(
     ratios: Array, means: Array, variances: Array, greater: bool | None = None
 ) -> tuple[Array, Array, Array]:
     """The bias, spread and root mean squared error of one hold-out score at each train share.
@@ -45,7 +45,7 @@ def _as_good(
     random, shape = stream(0, "as_good"), (_N_DRAWS, len(ratios))
     drawn = variances * (counts - 1) / random.chisquare(counts - 1, shape)
     shifted = means + np.sqrt(drawn / counts) * random.standard_normal(shape)
-    errors = expected_errors(ratios, shifted, drawn, greater)[2]
+    errors = _expected_errors(ratios, shifted, drawn, greater)[2]
     return np.asarray((errors <= errors[:, [best]]).mean(axis=0) >= 0.025)
 
 
@@ -59,7 +59,7 @@ def _rows(key: dict[str, Any], scores: Evidence, ratios: Array) -> list[dict[str
         )
     seen = counts.index.to_numpy(), values.mean().to_numpy(), values.var().to_numpy()
     greater = scores.greater_is_better
-    bias, spread, error = expected_errors(*seen, greater)
+    bias, spread, error = _expected_errors(*seen, greater)
     best = int(error.argmin())
     as_good = _as_good(*seen, counts.to_numpy(), greater, best)
     columns = (*seen[:2], bias, spread, error, np.arange(len(error)) == best, as_good)

@@ -29,12 +29,8 @@ class Numbers:
     @cached_property
     def _centred(self) -> Array:
         known = np.isfinite(self.values)
-        offsets = (
-            np.where(known, self.values - self.values[known.argmax()], 0)
-            if known.any()
-            else 0.0 * known
-        )
-        centred = np.where(known, offsets - offsets.sum() / max(known.sum(), 1), 0)
+        offsets = np.where(known, self.values, np.nan) - self.values[known.argmax()]
+        centred = np.where(known, offsets - np.nansum(offsets) / max(known.sum(), 1), 0)
         return np.column_stack([centred] if known.all() else [centred, known - known.mean()])
 
     def gaps(self, members: Array) -> Array:
@@ -62,9 +58,8 @@ class Categories:
     def gaps(self, members: Array) -> Array:
         n, n_second = members.shape[1], members[0].sum()
         excess = n * (members @ self._indicators) - n_second * np.bincount(self.values)
-        return np.asarray(
-            np.abs(excess).sum(axis=1, keepdims=True) / (2 * n_second * (n - n_second))
-        )
+        distances = np.abs(excess).sum(axis=1, keepdims=True) / (2 * n_second * (n - n_second))
+        return np.asarray(distances)
 
     def effect(self, second: Array) -> float:
         return float(self.gaps(1.0 * second[None])[0, 0])
@@ -78,9 +73,8 @@ def westfall_young(gaps: list[Array]) -> tuple[Array, Array]:
 
     def extremity(of_variable: Array) -> Array:
         varies = np.ptp(of_variable, axis=0) > 1e-9 * of_variable.max(axis=0)
-        standard = (of_variable - of_variable.mean(axis=0)) / np.where(
-            varies, of_variable.std(axis=0), 1
-        )
+        spreads = np.where(varies, of_variable.std(axis=0), 1)
+        standard = (of_variable - of_variable.mean(axis=0)) / spreads
         return np.asarray(np.where(varies, standard, -np.inf).max(axis=1))
 
     z = np.column_stack(list(map(extremity, gaps)))

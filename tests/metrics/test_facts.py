@@ -47,6 +47,7 @@ def test_the_facts_say_how_the_classes_were_averaged():
     assert facts_of("roc_auc_ovo_weighted", 3).average == "ovo_weighted"
     assert facts_of(partial(sk.fbeta_score, beta=2)).label == "F2"
     assert facts_of(partial(sk.roc_auc_score, max_fpr=0.1)).label is None
+    assert facts_of(partial(sk.average_precision_score, unknown=1), 3).label is None
 
 
 def test_every_row_can_be_pickled_and_its_facts_saved():

@@ -178,10 +178,15 @@ def test_concordance_counts_the_comparable_pairs(rows):
     )
 
 
+def scale_of(metric):
+    facts = resolve_metrics([metric])[0].facts
+    return facts.bounds, facts.greater
+
+
 def test_every_built_in_metric_knows_its_range_and_direction():
     best_in_between = {"calibration_slope", "calibration_intercept", "oe_ratio"}
     for resolved in resolve_metrics({*NAMES, *sk.get_scorer_names()}):
-        bounds, greater = resolved.scale()
+        bounds, greater = scale_of(resolved)
         assert bounds[0] < bounds[1], resolved.name
         words = (
             "loss",
@@ -198,9 +203,9 @@ def test_every_built_in_metric_knows_its_range_and_direction():
         is_loss = any(word in resolved.name for word in (*words, "mape"))
         lower = is_loss and not resolved.name.startswith(("neg_", "d2_"))
         assert greater == (None if resolved.name in best_in_between else not lower), resolved.name
-    assert resolve_metrics("neg_log_loss")[0].scale() == ((-np.inf, 0), True)
-    assert resolve_metrics("rmse")[0].scale() == ((0, np.inf), False)
-    assert resolve_metrics(lambda y, predicted: 0)[0].scale() == (None, None)
+    assert scale_of("neg_log_loss") == ((-np.inf, 0), True)
+    assert scale_of("rmse") == ((0, np.inf), False)
+    assert scale_of(lambda y, predicted: 0) == (None, None)
 
 
 def test_a_rate_must_be_a_share():

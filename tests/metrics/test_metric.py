@@ -179,4 +179,5 @@ def test_a_metric_with_columns_can_be_pickled_and_used_as_a_key():
 def test_declared_bounds_hold_for_several_labels_too():
     func = partial(sk.f1_score, average="macro", labels=[0], zero_division=0)
     metric = et.Metric("f1", func, bounds=(0, 2), greater_is_better=False)
-    assert resolve_metrics(metric)[0].bind(Target([np.eye(2)])).scale() == ((0, 2), False)
+    facts = resolve_metrics(metric)[0].bind(Target([np.eye(2)])).facts
+    assert (facts.bounds, facts.greater) == ((0, 2), False)

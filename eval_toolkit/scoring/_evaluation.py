@@ -4,7 +4,6 @@ import functools
 import math
 import time
 from collections.abc import Callable, Hashable, Iterator
-from itertools import groupby
 from typing import Any, TypeVar
 
 import sklearn
@@ -25,6 +24,7 @@ from eval_toolkit.scoring._models import Tuning
 from eval_toolkit.scoring._responses import Predictor
 from eval_toolkit.scoring.execution.relay import capture
 from eval_toolkit.tables import parts, write
+from eval_toolkit.tables.record import PartRecord
 from eval_toolkit.tables.write import Block, Record
 
 T = TypeVar("T")
@@ -71,9 +71,10 @@ class _Evaluation:
     def _tuned_on(self, name: str) -> bool:
         return name == "val" and any(where == "val" for _, where in self.tuning)
 
-    def _writer(self, name: str, weight_col: Hashable) -> parts.PartWriter:
+    def _facts(self, weight_col: Hashable) -> dict[str, Any]:
+        """The fields of a `PartRecord` that describe the fit and the scorer."""
         settings = parts.settings(weight_col, self.request.pos_label, self.request.settings.horizon)
-        return parts.PartWriter(self.fold, name, tuning=self.tuning, **settings)
+        return settings | {"tuning": self.tuning}
 
     def _weight_col(self, metric: MetricSpec) -> Hashable:
         return self.request.weight_col_of[metric.name]
@@ -98,10 +99,12 @@ class _Evaluation:
             self.failure = f"failed: {cause}"
             return None
 
-    def _subgroups(self, writer: parts.PartWriter) -> tuple[Array | None, list[Record], list[str]]:
+    def _subgroups(
+        self, writer: parts.PartWriter
+    ) -> tuple[Array | None, list[Record], list[PartRecord]]:
         """Each row's subgroup, the cells that name and count each, and each one's record."""
         if not (by := self.request.by):
-            return None, [{}], [writer.record.text()]
+            return None, [{}], [writer.record]
         merged = (design for design in self.fold.design.values() if not design.exact_sources)
         units = (unit for design in merged for unit in design.units if unit.kind == "sources")
         sources = frozenset(column for unit in units for column in unit.columns)
@@ -110,7 +113,7 @@ class _Evaluation:
         dividing = tuple(str(name) for name, column in values if len(set(column)) > 1)
         sized = zip(groups.values, groups.counts.tolist(), strict=True)
         cells = [dict(zip(by, key, strict=True)) | {"n_scored": size} for key, size in sized]
-        return groups.codes, cells, writer.subgroup_texts(groups.codes, dividing)
+        return groups.codes, cells, writer.subgroup_records(groups.codes, dividing)
 
     def _score(
         self, name: str, metric: MetricSpec, groups: Array | None
@@ -123,17 +126,17 @@ class _Evaluation:
         return metric.scores(inputs, groups)
 
     def scores(self, name: str) -> Iterator[Record]:
+        writer = parts.PartWriter(self.fold, name)
+        groups, cells, records = self._subgroups(writer)
         fitted, usual_note = name in self.responses, write.TUNED if self._tuned_on(name) else ""
-        for weight_col, metrics in groupby(self.metrics, self._weight_col):
-            writer = self._writer(name, weight_col)
-            groups, cells, texts = self._subgroups(writer)
-            for metric in metrics:
-                step = f"scoring {metric.name!r}"
-                results = self._attempt(step, self._score, name, metric, groups) if fitted else None
-                results = results or [(math.nan, self.failure)] * len(cells)
-                for own, text, (value, note) in zip(cells, texts, results, strict=True):
-                    shared = writer.score(self.model.name, metric, text, self.seconds)
-                    yield shared | own | {"value": value, "note": note or usual_note}
+        for metric in self.metrics:
+            step, facts = f"scoring {metric.name!r}", self._facts(self._weight_col(metric))
+            results = self._attempt(step, self._score, name, metric, groups) if fitted else None
+            results = results or [(math.nan, self.failure)] * len(cells)
+            for own, record, (value, note) in zip(cells, records, results, strict=True):
+                described = record._replace(metric=metric.facts, **facts)
+                result = {"value": value, "fit_seconds": self.seconds, "note": note or usual_note}
+                yield writer.score_row(self.model.name, metric.name, described) | own | result
 
     def _response_columns(self, responses: Responses, labels: tuple[Hashable, ...]) -> Record:
         for metric in self.request.metrics:
@@ -161,7 +164,7 @@ class _Evaluation:
         predicted = responses and self._attempt(
             "predicting", self._response_columns, responses, root.label_cols
         )
-        return self._writer(name, request.weight_col).predictions(
+        return parts.PartWriter(self.fold, name, **self._facts(request.weight_col)).predictions(
             self.model.name,
             self.labels[name],
             predicted or {"note": self.failure},
@@ -193,7 +196,7 @@ def run_job(job: Job, cached: Entry | None = None) -> Outcome:
         if request.entry and fitted is not None:
             answers = {name: _all_answers(evaluation.responses[name]) for name in names}
             entry = Entry(answers, evaluation.seconds, list(caught), evaluation.tuning)
-        scores = [record for name in names for record in evaluation.scores(name)]
+        scores = [row for name in names if request.scores for row in evaluation.scores(name)]
         predictions = list(map(evaluation.predictions, names)) if request.predictions else []
     estimator = fitted if request.estimator else None
     return Outcome(job.number, scores, predictions, list(caught), estimator, entry)

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.arguments import as_names
-from eval_toolkit.core.columns import Array, combine, rows_by_group
+from eval_toolkit.core.columns import Array, combine, first_rows, rows_by_group
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.frames import group_numbers
 from eval_toolkit.metrics.base import UNDEFINED, MetricSpec
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.tables import write
-from eval_toolkit.tables.keys import first_rows, key_at, varies_within
-from eval_toolkit.tables.pooled_design import designs_of_groups
+from eval_toolkit.tables.keys import key_at, varies_within
+from eval_toolkit.tables.pooled_design import records_of_groups, score_tags
 from eval_toolkit.tables.predictions import PredictionTable, blaming_the_table
-from eval_toolkit.tables.read import numbers_in
+from eval_toolkit.tables.read import optional_numbers
 from eval_toolkit.tables.schema import SCORES, WITH_REPLACEMENT
 
 _UNEVEN = (
@@ -28,7 +28,7 @@ _UNEVEN = (
 
 def _times_pooled(table: PredictionTable, groups: Array) -> Array:
     """How often each prediction's row is in its group. A bootstrap's copies count as rows."""
-    if "row" not in table.table or set(table.kinds) <= WITH_REPLACEMENT:
+    if "row" not in table.table or table.kinds <= WITH_REPLACEMENT:
         return np.ones(len(groups))
     copies = combine([groups, table.row_ids])
     return np.bincount(copies)[copies]
@@ -66,9 +66,7 @@ def _score(
 
 
 def _training_sizes(table: pd.DataFrame, groups: Array) -> list[Any]:
-    if "n_train" not in table:
-        return [math.nan] * (groups.max() + 1)
-    sizes = pd.Series(numbers_in(table, "n_train")).groupby(groups).mean()
+    sizes = pd.Series(optional_numbers(table, "n_train")).groupby(groups).mean()
     return (sizes.astype(int) if (sizes % 1 == 0).all() else sizes).tolist()
 
 
@@ -123,10 +121,10 @@ def score_predictions(
         pos_label=pos_label,
         weight_col=weight_col,
     )
-    tags = table.score_tags(named)
+    tags = score_tags(table, named)
     if taken := [name for name in tags if name in SCORES]:
         raise SplitError(f"Column {taken[0]!r} has the name of a score column. Rename or drop it.")
-    keys, subgroups = [*tags, "model", "part"], table.subgroups(tags)
+    keys = [*tags, "model", "part"]
     groups = group_numbers(table.table, keys)
     times, batches = _times_pooled(table, groups), list(_batches(table, groups))
     shares = 1 / times if varies_within(times, groups).any() else None
@@ -138,18 +136,17 @@ def score_predictions(
         table.table[keys].take(first_rows(groups)).itertuples(index=False, name=None),
         _training_sizes(table.table, groups),
         np.bincount(groups, 1 / times).round().astype(int).tolist(),
-        designs_of_groups(table, groups, subgroups),
+        records_of_groups(table, groups, tags),
         strict=True,
     )
-    records = []
-    for group, (key, n_train, n_scored, (kind, detail, tuned)) in enumerate(described):
+    lines = []
+    for group, (key, n_train, n_scored, record) in enumerate(described):
         for metric, results in zip(table.metrics, scores, strict=True):
             value, note = results[group]
-            note = note or (write.TUNED if tuned else "")
+            note = note or (write.TUNED if record.tuned else "")
             cells = (*key, metric.name, value, n_train, n_scored, math.nan, note)
-            record = dict(zip((*keys, *SCORES[2:]), cells, strict=True))
-            record |= {write.KIND: kind, write.DETAIL: write.with_scale(detail, metric)}
-            records.append(record)
-    score_table = write.score_table(records)
+            design = write.design_cells(record._replace(metric=metric.facts, tuned=False))
+            lines.append(dict(zip((*keys, *SCORES[2:]), cells, strict=True)) | design)
+    score_table = write.score_table(lines)
     write.warn_of_notes(score_table, "score")
     return score_table

@@ -8,7 +8,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.pipeline import make_pipeline
 
 import eval_toolkit as et
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import read_records
 from tests.helpers import doubted, refused, study, study_frame
 
 DF = study_frame().assign(w=lambda df: 1 + 5 * df["label"], v=lambda df: 1 + 9 * (df["x"] > 1))
@@ -84,7 +84,7 @@ def test_each_score_records_its_own_weights_and_predictions_say_that_they_cannot
     options = {"weight_col": "w", "pass_to_fit": {"score_weight": "v"}}
     scorer = et.CVScorer(Ridge(), {"a": scorers("score_weight")["r2"], "b": "r2"}, **options)
     scores = scorer.score(FOLDS)
-    codes, records = DesignColumns.of(scores).records(scores)
+    codes, records = read_records(scores)
     assert [records[code].weights for code in codes] == ["v", "w", "v", "w"]
     with doubted("different weights.*'a': 'v'.*only weight_col='w'"):
         predictions = scorer.predict(FOLDS)

@@ -45,7 +45,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
 
 import eval_toolkit as et
 from eval_toolkit.scoring import _inner_cv
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import read_records
 from tests.helpers import doubted, refused, without_timing
 
 VERSION = tuple(map(int, sklearn.__version__.split(".")[:2]))
@@ -78,7 +78,7 @@ def first_fit(model, folds=FOLDS, metric="mse", **options):
 
 
 def tuning_of(table):
-    return {record.tuning for record in DesignColumns.of(table).records(table)[1]}
+    return {record.tuning for record in read_records(table)[1]}
 
 
 @pytest.fixture(params=[False, True], ids=["", "routing"])

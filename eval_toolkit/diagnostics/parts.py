@@ -23,20 +23,17 @@ _CELLS_AT_ONCE = 4_000_000
 
 
 def _default_columns(part: EvalSlice) -> dict[Hashable, Series]:
-    root, features = root_of(part), {}
+    root = root_of(part)
     X: Any = None if root.features is None else part.X
     if getattr(X, "ndim", 1) > 2 or (getattr(X, "ndim", 1) == 2 and X.shape[1] > MAX_COLUMNS):
         raise SplitError(
             f"X has shape {X.shape}, but the limit is a table of {MAX_COLUMNS:,} columns. "
             "Name some columns of the frame in cols."
         )
-    if isinstance(X, pd.DataFrame | pd.Series):
-        features = dict(pd.DataFrame(X).items())
-    elif X is not None:
-        features = dict(
-            pd.DataFrame(X.toarray() if sparse.issparse(X) else X).add_prefix("x").items()
-        )
-    return features | {label.name: part.column(label.name) for label in root.label_columns()}
+    features = pd.DataFrame(X.toarray() if sparse.issparse(X) else X)
+    features = features if isinstance(X, pd.DataFrame | pd.Series) else features.add_prefix("x")
+    labels = {label.name: part.column(label.name) for label in root.label_columns()}
+    return dict(features.items()) | labels
 
 
 def _columns(sides: list[EvalSlice], cols: Any) -> dict[Hashable, Series]:
@@ -131,13 +128,10 @@ def compare_parts(
     with progress_bar(n_resamples, "re-splits") as tick:
         for start in range(0, n_resamples, batch):
             size = min(batch, n_resamples - start)
-            batches.append(
-                gaps(np.array([random.permutation(observed)[place] for _ in range(size)]))
-            )
+            members = [random.permutation(observed)[place] for _ in range(size)]
+            batches.append(gaps(np.array(members)))
             tick(size)
-    p_values, adjusted = westfall_young(
-        [np.concatenate(pieces) for pieces in zip(*batches, strict=True)]
-    )
+    p_values, adjusted = westfall_young(list(map(np.concatenate, zip(*batches, strict=True))))
     effects = [variable.effect(observed > 0) for variable in variables]
     cells = (pd.Series(list(columns), dtype=object).infer_objects(), effects, p_values, adjusted)
     return pd.DataFrame(dict(zip(PART_DIFFERENCES, cells, strict=True)))

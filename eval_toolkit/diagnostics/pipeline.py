@@ -106,7 +106,7 @@ def check_pipeline(
     n_repeats = check_whole("n_repeats", n_repeats, 3)
     alpha = check_probability("alpha", alpha, 0.01)
     metric, *others = resolve_metrics(metric)
-    if others or not metric.response or metric.scale()[1] is None:
+    if others or not metric.response or metric.facts.greater is None:
         raise SplitError(
             "metric must be one metric of labels and predictions, with a direction. Pass a name "
             "such as 'roc_auc', or Metric(name, func, greater_is_better=True)."
@@ -127,14 +127,14 @@ def check_pipeline(
             digests.add(joblib.hash(list(map(np.asarray, result))))
             tick()
     values, chances = np.array(scores).T
-    gains = (values - chances) * (1 if metric.scale()[1] else -1)
+    gains = (values - chances) * (1 if metric.facts.greater else -1)
     shuffled, chance = values.mean(), chances.mean()
     evidence = f"On shuffled labels {metric.name} is {shuffled:.3g}, and chance is {chance:.3g}."
     if np.allclose(values, chances, rtol=1e-9, atol=0):
         p_value = math.nan
         verdict = "No order of the predictions changes that, so nothing was tested. Return scores "
         verdict += "that vary, such as probabilities, with the metric 'roc_auc'."
-    elif len(digests) == 1 and values[0] not in (metric.scale()[0] or ()):
+    elif len(digests) == 1 and values[0] not in (metric.facts.bounds or ()):
         raise SplitError(
             "run returned the same for every shuffle, so it does not take its labels from the "
             f"frame that it is given. Read them from its column {show_some(names)}."

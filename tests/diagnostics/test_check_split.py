@@ -96,10 +96,11 @@ def test_a_remedy_keeps_what_was_sound_in_the_old_split():
     assert not set(train["patient"]) & set(test["patient"])
 
 
-def test_a_day_of_the_year_is_no_group_but_a_sensor_that_takes_turns_is():
+@pytest.mark.parametrize("as_day", [pd.Series, lambda day: day.dt.strftime("%Y%m%d").astype(int)])
+def test_a_day_of_the_year_is_no_group_but_a_sensor_that_takes_turns_is(as_day):
     df = series(1500)
     for values, expected in (df["day"].dt.day_of_year, []), (df.index % 130, ["shared_groups"]):
-        table = with_effect(df, values.to_numpy()).assign(key=values)
+        table = with_effect(df, values.to_numpy()).assign(key=values, day=as_day(df["day"]))
         leaks = et.check_split(*et.train_test_split(table, time="day", horizon=0))
         assert leaks["check"].tolist() == expected
 

@@ -111,6 +111,7 @@ DAYS = pd.Series(pd.date_range("2020-01-01", periods=200)).where(np.arange(200) 
         DAYS.dt.to_period("D"),
         DAYS.astype("category"),
         DAYS.dt.strftime("%Y-%m-%d"),
+        DAYS.dt.strftime("%Y%m%d").astype(float),
         DAYS.dt.strftime("%Y-%m-%dT%H:%M+02:00").astype("category"),
         DAYS.dt.date.astype("date32[pyarrow]"),
         (DAYS - DAYS[0]).astype("category"),

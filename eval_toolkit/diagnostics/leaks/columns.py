@@ -109,25 +109,22 @@ class Column:
         return attrs.evolve(self, codes=codes, numbers=numbers)
 
 
-def _number_kind(numbers: Array) -> Kind:
-    """The kind of a column with these distinct values, in order."""
-    if not len(numbers) or (numbers.dtype.kind == "f" and (numbers != np.floor(numbers)).any()):
-        return "fraction"
-    if 1900_01_01 <= numbers[0] <= numbers[-1] <= 2100_12_31:
-        months, days = np.divmod(numbers % 10_000, 100)
-        if 1 <= months.min() <= months.max() <= 12 and 1 <= days.min() <= days.max() <= 31:
-            return "date"
-    return "serial" if numbers[0] in (0, 1) and numbers[-1] <= len(numbers) else "integer"
-
-
 def _of_numbers(values: Array, cleaning: str = "") -> Column:
     numbers, codes = np.unique(values, return_inverse=True)
     numbers = numbers[numbers == numbers]
-    kind, is_new = _number_kind(numbers), np.ones(len(numbers), dtype=bool)
-    if kind == "fraction":
+    is_new = np.ones(len(numbers), dtype=bool)
+    kind: Kind = "integer"
+    if not len(numbers) or (numbers.dtype.kind == "f" and (numbers != np.floor(numbers)).any()):
         # Reading a CSV file may change a number's last digits.
-        is_new[1:] = ~np.isclose(numbers[1:], numbers[:-1], rtol=1e-12, atol=0)
+        kind, is_new[1:] = "fraction", ~np.isclose(numbers[1:], numbers[:-1], rtol=1e-12, atol=0)
         cleaning += "" if is_new.all() else ".astype('float32')"
+    elif numbers[0] in (0, 1) and numbers[-1] <= len(numbers):
+        kind = "serial"
+    elif 1900_01_01 <= numbers[0] <= numbers[-1] <= 2100_12_31:
+        texts = pd.Series(numbers.astype(int).astype(str))
+        dates = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
+        if dates.notna().all():
+            kind, numbers = "date", ticks(dates, "us")
     return Column(None, np.append(is_new.cumsum(), 0)[codes], kind, numbers[is_new], cleaning)
 
 
@@ -266,12 +263,7 @@ def read_slice(data: EvalSlice) -> tuple[list[Column], list[Column]]:
     _check_size(data)
     root = root_of(data)
     label_names = [label.name for label in root.label_columns()]
-    if root.features is None:
-        feature_names = set(root.frame.columns)
-    elif isinstance(root.feature_cols, pd.Index):
-        feature_names = set(root.feature_cols)
-    else:
-        feature_names = {root.feature_cols}
+    feature_names = set(root.frame if root.features is None else root.names(root.feature_cols))
     columns = [
         read_column(name, peek(data, name), is_feature=name in feature_names)
         for name in root.frame.columns

@@ -13,7 +13,7 @@ from eval_toolkit.diagnostics.labelled import as_labelled
 from eval_toolkit.diagnostics.leaks.checks import check_rows, count_tests
 from eval_toolkit.diagnostics.leaks.columns import read_slice
 from eval_toolkit.diagnostics.leaks.findings import as_table, state_limits
-from eval_toolkit.diagnostics.leaks.remedies import remedy_for
+from eval_toolkit.diagnostics.leaks.remedies import remedy_for_table
 from eval_toolkit.diagnostics.leaks.synthetic import find_synthetic
 
 
@@ -84,7 +84,7 @@ def find_leaks(
     findings, gaps = check_rows(data, labels, columns, everywhere, level, random)
     if synthetic := find_synthetic(columns, labels, everywhere, level, random):
         findings.append(synthetic)
-    findings = [found._replace(remedy=remedy_for(found, data, is_frame)) for found in findings]
+    findings = [f._replace(remedy=remedy_for_table(f, data, is_frame)) for f in findings]
     table = as_table(findings, n_tests, state_limits("find_leaks", columns, gaps))
     del table["n_rows"]
     return table

@@ -1,7 +1,7 @@
 """`check_split`: the findings of the screen that reach across a given split."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import attrs
@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.arguments import check_probability
-from eval_toolkit.core.columns import Array
+from eval_toolkit.core.columns import Array, Series
 from eval_toolkit.core.errors import show, show_some
 from eval_toolkit.core.seeds import check_seed, stream
 from eval_toolkit.core.slices import EvalSlice, root_of
-from eval_toolkit.diagnostics.leaks import remedies
 from eval_toolkit.diagnostics.leaks.checks import check_rows, count_tests
 from eval_toolkit.diagnostics.leaks.columns import Column, read_slice
 from eval_toolkit.diagnostics.leaks.duplicates import find_copies, is_row_id
 from eval_toolkit.diagnostics.leaks.findings import Finding, as_table, state_limits
 from eval_toolkit.diagnostics.leaks.groups import MAX_GROUP_SHARE
-from eval_toolkit.diagnostics.leaks.stacking import Stack, split_again, stack
+from eval_toolkit.diagnostics.leaks.remedies import remedy_for_split
+from eval_toolkit.diagnostics.leaks.stacking import Stack, stack
 from eval_toolkit.diagnostics.leaks.synthetic import find_synthetic
-from eval_toolkit.diagnostics.leaks.ties import as_key, is_constant_within
+from eval_toolkit.diagnostics.leaks.ties import as_key
 from eval_toolkit.links.text import SimilarText
 
 # Copies are a finding from this many test rows, or from this share of them.
@@ -49,78 +49,73 @@ def _read(
     return [c.take(order) for c in labels], [c.take(order) for c in columns], order
 
 
-def _shared_rows(key: Column, is_test: Array) -> Array:
+def _n_sharing(key: Column, is_test: Array) -> int:
     """The test rows whose group has training rows. A feature's commonest values are no groups."""
     is_trained = np.bincount(key.codes, weights=~is_test) > 0
     is_trained[0] = False
     if key.is_feature:
         is_trained &= key.counts <= MAX_GROUP_SHARE * len(is_test)
-    return np.asarray(is_trained[key.codes] & is_test)
+    return int(is_trained[key.codes[is_test]].sum())
 
 
-def _similar_texts(data: EvalSlice, column: Column, order: Array) -> Column:
-    """A column of the groups of similar texts. It tells a remedy how to find them again."""
-    texts = data.column(column.name).astype("string").iloc[order].to_frame("text")
-    groups = pd.factorize(SimilarText("text").groups(EvalSlice(texts)))[0] + 1
-    code = ".astype('string').to_frame('text').pipe(et.link_sources, et.SimilarText('text'))"
-    return attrs.evolve(column, codes=groups, cleaning=code)
-
-
-def _crossing(found: Finding, is_test: Array) -> Iterator[Finding]:
+def _crossing(found: Finding, is_test: Array) -> Finding | None:
     """A finding of the screen as one about the split, if it concerns any test row."""
     n_test, first = int(is_test.sum()), found.columns[0]
-    if found.check == "duplicates":
-        return  # Those across the split have a test of their own.
     if found.check == "giveaway":
-        check, n_rows, evidence = "giveaway", n_test, ""
-    elif found.check == "order":
+        return found._replace(n_rows=n_test)
+    if found.check == "order":
         is_earlier = (first.codes > 0) & (first.codes < first.codes[~is_test].max())
         check, n_rows = "time_overlap", int((is_earlier & is_test).sum())
-        evidence = f"{n_rows:,} of the {n_test:,} test rows are earlier than a training row. "
+        how = "are earlier than a training row"
     else:
-        check, n_rows = "shared_groups", int(_shared_rows(as_key(found.columns), is_test).sum())
-        evidence = f"{n_rows:,} of the {n_test:,} test rows share a group with training rows. "
-        if [column.kind for column in found.columns] == ["fraction"] and 2 * n_rows < n_test:
-            return  # A few groups have the same measurement by coincidence.
-    if n_rows:
-        yield found._replace(check=check, message=evidence + found.message, n_rows=n_rows)
+        check, n_rows = "shared_groups", _n_sharing(as_key(found.columns), is_test)
+        how = "share a group with training rows"
+        if len(found.columns) == 1 and first.kind == "fraction" and 2 * n_rows < n_test:
+            return None  # A few groups have the same measurement by coincidence.
+    message = f"{n_rows:,} of the {n_test:,} test rows {how}. {found.message}"
+    return found._replace(check=check, message=message, n_rows=n_rows) if n_rows else None
 
 
-def _of_copies(check: str, key: Column, n_rows: int, n_test: int, p_value: float) -> Finding:
-    names = show_some((column.name for column in key.columns()), 5)
-    how = "equal" if check == "copies" else "have nearly the same text as"
-    message = (
-        f"{n_rows:,} of the {n_test:,} test rows {how} a training row in {names}. Were they "
-        "recorded twice or oversampled, or will future rows repeat old ones as often?"
-    )
-    n_groups = int(np.count_nonzero(key.counts[1:] > 1))
-    return Finding(check, key.columns(), n_rows / n_test, message, p_value, n_groups, n_rows)
+def _similar_texts(texts: Series, column: Column) -> Column:
+    """A column of the groups of similar texts. It tells a remedy how to find them again."""
+    groups = SimilarText("text").groups(EvalSlice(texts.astype("string").to_frame("text")))
+    code = ".astype('string').to_frame('text').pipe(et.link_sources, et.SimilarText('text'))"
+    return attrs.evolve(column, codes=pd.factorize(groups)[0] + 1, cleaning=code)
 
 
-def _remedy(finding: Finding, structure: list[Finding], stacked: Stack) -> str:
-    """A new split respects all the structure at once, or closing one leak would open another."""
-    if finding.check == "giveaway":
-        name = remedies.literal(finding.columns[0].name)
-        lines = [line for line in stacked.setup if not line.startswith("table")]
-        lines += ["table = train"] * ("table" in name)
-        drop = f"train, test = (rows.drop(columns=[{name}]) for rows in (train, test))"
-        return remedies.script([*lines, drop])
-    if finding.check == "synthetic_rows":
-        lines = [
-            "# Load the rows as they were before oversampling, and call them `original`.",
-            f"train, test = et.train_test_split(original, test_size={stacked.is_test.mean():.2g})",
-            "# Now oversample train alone.",
-        ]
-        return remedies.script(lines)
-    keys: list[Column] = []
-    grouped = (as_key(found.columns) for found in structure if found.n_groups is not None)
-    for key in sorted(grouped, key=lambda key: key.n_values):
-        if not any(
-            is_constant_within(key.codes, outer.codes) and outer.codes.all() for outer in keys
-        ):
-            keys.append(key)
-    date = next((found.columns[0] for found in structure if found.check == "order"), None)
-    return split_again(stacked, [key.columns() for key in keys], date)
+def _check_copies(
+    data: EvalSlice, labels: list[Column], columns: list[Column], is_test: Array, level: float
+) -> tuple[list[Finding], list[str]]:
+    """Test rows that equal a training row or nearly have its text, and what hid the latter."""
+    findings, gaps, n_copies, n_test = [], [], 0, int(is_test.sum())
+    least = min(MIN_COPIES, MIN_COPY_SHARE * n_test)
+
+    def report(check: str, how: str, key: Column, n_rows: int, p_value: float) -> None:
+        names = show_some((column.name for column in key.columns()), 5)
+        message = (
+            f"{n_rows:,} of the {n_test:,} test rows {how} a training row in {names}. Were they "
+            "recorded twice or oversampled, or will future rows repeat old ones as often?"
+        )
+        n_groups = int(np.count_nonzero(key.counts[1:] > 1))
+        share = n_rows / n_test
+        findings.append(Finding(check, key.columns(), share, message, p_value, n_groups, n_rows))
+
+    copies = find_copies(columns, labels, is_test)
+    if copies and copies.p_value <= level and copies.n_copies >= least:
+        n_copies = copies.n_copies
+        report("copies", "equal", as_key(copies.features), n_copies, copies.p_value)
+    for column in columns:
+        # A text that most rows repeat is a category, and a family of most texts is a template.
+        if column.kind == "prose" and column.place == "frame" and 5 * column.n_values > len(data):
+            key = _similar_texts(data.column(column.name), column)
+            if key.counts.max() > MAX_GROUP_SHARE * len(data):
+                gaps.append(
+                    f"The texts in {show(column.name)} follow a template, which hides near copies: "
+                    "remove the words that they all share."
+                )
+            elif (n_rows := _n_sharing(key, is_test)) - n_copies >= least:
+                report("near_copies", "have nearly the same text as", key, n_rows, math.nan)
+    return findings, gaps
 
 
 def check_split(
@@ -178,48 +173,33 @@ def check_split(
     alpha, random = check_probability("alpha", alpha, 0.05), stream(check_seed(seed), "check split")
     stacked = stack(train, test, "label" if label_col is None else label_col, feature_cols)
     labels, columns, order = _read(stacked, random)
-    is_test, n_test = stacked.is_test[order], int(stacked.is_test.sum())
+    data, is_test = stacked.data.take(order), stacked.is_test[order]
     n_tests = count_tests(columns, labels)
-    level, least = alpha / n_tests, min(MIN_COPIES, MIN_COPY_SHARE * n_test)
-    clashing = [c for c in columns + labels if c.numbers is None and c.name in stacked.numeric]
-    is_used = ~is_test | stacked.is_test_labelled
+    level, is_used = alpha / n_tests, ~is_test | stacked.is_test_labelled
     if find_synthetic(columns, labels, ~is_test, level, random):
         is_used &= is_test  # Synthetic training rows have related errors, yet may do no harm.
-    screened, gaps = check_rows(stacked.data, labels, columns, is_used, level, random)
+    screened, gaps = check_rows(data, labels, columns, is_used, level, random)
+    # The rows were shuffled, so whatever was found in their order is chance.
+    structure = [f for f in screened if f.check != "sorted_by_label" and f.columns]
+    structure = [f for f in structure if f.check != "order" or f.columns[0].kind == "date"]
+    crossing = (_crossing(f, is_test) for f in structure if f.check != "duplicates")
+
     if stacked.unshared:
         gaps.append(f"Only one table has {show_some(stacked.unshared)}: add it to the other.")
-    if clashing:
+    if clashing := [c for c in columns + labels if c.numbers is None and c.name in stacked.numeric]:
         gaps.append(
             f"Only one table has numbers in {show_some(c.name for c in clashing)}, where the other "
             "has text: convert that, or read its file with thousands= or decimal=."
         )
-
-    # The rows were shuffled, so whatever was found in their order is chance.
-    structure = [f for f in screened if f.check != "sorted_by_label" and f.columns]
-    structure = [f for f in structure if f.check != "order" or f.columns[0].kind == "date"]
-    results = [finding for found in structure for finding in _crossing(found, is_test)]
-    features, known = ([c for c in side if c not in clashing] for side in (columns, labels))
-    copies, n_copies = find_copies(features, known, is_test), 0
-    if copies and copies.p_value <= level and copies.n_copies >= least:
-        key, n_copies = as_key(copies.features), copies.n_copies
-        results.append(_of_copies("copies", key, n_copies, n_test, copies.p_value))
-    for column in columns:
-        # A text that most rows repeat is a category, and a family of most texts is a template.
-        if column.kind == "prose" and column.place == "frame" and 5 * column.n_values > len(order):
-            key = _similar_texts(stacked.data, column, order)
-            n_rows = int(_shared_rows(key, is_test).sum())
-            if key.counts.max() > MAX_GROUP_SHARE * len(order):
-                gaps.append(
-                    f"The texts in {show(column.name)} follow a template, which hides near copies: "
-                    "remove the words that they all share."
-                )
-            elif n_rows - n_copies >= least:
-                results.append(_of_copies("near_copies", key, n_rows, n_test, math.nan))
+    known, features = ([c for c in side if c not in clashing] for side in (labels, columns))
+    copies, templates = _check_copies(data, known, features, is_test, level)
+    findings = [*filter(None, crossing), *copies]
     if synthetic := find_synthetic(columns, labels, is_test, level, random):
         # Interpolation makes groups of its own, by rounding to the same numbers.
-        results = [f for f in results if f.check != "shared_groups" or not f.columns[0].is_number]
-        results.append(synthetic)
+        findings = [f for f in findings if f.check != "shared_groups" or not f.columns[0].is_number]
+        findings.append(synthetic)
 
-    limits = state_limits("check_split", [c for c in columns if c.kind != "prose"], gaps)
-    results = [f._replace(remedy=_remedy(f, structure + results, stacked)) for f in results]
-    return as_table(results, n_tests, limits)
+    context = structure + copies, stacked.setup, is_test.mean()
+    findings = [found._replace(remedy=remedy_for_split(found, *context)) for found in findings]
+    whole = [column for column in columns if column.kind != "prose"]
+    return as_table(findings, n_tests, state_limits("check_split", whole, gaps + templates))

@@ -1,4 +1,4 @@
-"""A training table and a test table as one slice, and the code that splits them again."""
+"""A training table and a test table as one slice."""
 
 from collections.abc import Hashable
 from typing import Any, NamedTuple
@@ -11,8 +11,7 @@ from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.frames import as_pandas
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.diagnostics.labelled import as_labelled
-from eval_toolkit.diagnostics.leaks import remedies
-from eval_toolkit.diagnostics.leaks.columns import Column
+from eval_toolkit.diagnostics.leaks.remedies import literal
 
 
 class Stack(NamedTuple):
@@ -67,7 +66,7 @@ def stack(train: Any, test: Any, label_col: Any, feature_cols: Any) -> Stack:
     for name in table:
         if {str(dtype).lower() for dtype in dtypes[name]} == {"float32", "float64"}:
             table[name] = table[name].astype("float32")
-            setup.append(f"table = table.astype({{{remedies.literal(name)}: 'float32'}})")
+            setup.append(f"table = table.astype({{{literal(name)}: 'float32'}})")
     if feature_cols is not None:
         features = root_of(named).names(feature_cols)
         feature_cols = [name for name in features if name not in unshared] or features
@@ -75,30 +74,3 @@ def stack(train: Any, test: Any, label_col: Any, feature_cols: Any) -> Stack:
     is_test = np.arange(len(table)) >= len(sides[0])
     numeric = [name for name in table if any(dtype.kind in "iuf" for dtype in dtypes[name])]
     return Stack(data, is_test, is_labelled, unshared, numeric, setup)
-
-
-def split_again(stacked: Stack, keys: list[list[Column]], date: Column | None) -> str:
-    """Code that makes a new `train` and `test`, with each key's groups whole and time forward."""
-    lines, ways = list(stacked.setup), []
-    if date is not None and date.counts[0]:
-        lines.append(f"table = table[{remedies.values_of(date)}.notna().to_numpy()]")
-    for number, columns in enumerate(keys):
-        if remedies.is_ready(columns):
-            ways.append(f"groups={remedies.values_of(columns[0])}")
-        else:
-            lines += remedies.group_numbers(columns, name := f"groups{number or ''}")
-            ways.append(f"groups={name}")
-    if date is not None:
-        ways[:1] = [", ".join([*ways[:1], f"time={remedies.values_of(date)}, horizon=0"])]
-    size = f"test_size={np.clip(stacked.is_test.mean(), 0.1, 0.5):.2g}"
-    if len(ways) == 1:
-        lines.append(f"train, test = et.train_test_split(table, {size}, {ways[0]})")
-        return remedies.script(lines)
-    lines += [
-        "# A row is kept if all of these splits put it on the same side.",
-        "splits = [",
-        *(f"    et.train_test_split(range(len(table)), {size}, {way})," for way in ways),
-        "]",
-        "train, test = (table.iloc[list(set(a).intersection(*b))] for a, *b in zip(*splits))",
-    ]
-    return remedies.script(lines)

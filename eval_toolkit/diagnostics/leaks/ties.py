@@ -3,23 +3,15 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
-from eval_toolkit.core.columns import Array
+from eval_toolkit.core.columns import Array, combine
 from eval_toolkit.diagnostics.leaks.columns import MANY_VALUES, Column
 
 MIN_EXCESS = 10  # Ties must be this many times as common as chance would make them.
 
 
 def joint_codes(columns: Sequence[Column]) -> Array:
-    """A code for each combination. Several columns fit in one integer, which saves most hashing."""
-    packed, n_codes = np.zeros(len(columns[0].codes), dtype=np.int64), 1
-    for column in columns:
-        radix = len(column.counts)
-        if n_codes * radix >= 2**63:
-            packed, n_codes = pd.factorize(packed)[0], len(column.codes)
-        packed, n_codes = packed * radix + column.codes, n_codes * radix
-    return pd.factorize(packed)[0]
+    return combine([column.codes for column in columns])
 
 
 def as_key(features: Sequence[Column]) -> Column:

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from eval_toolkit.core.frames import group_numbers
-from eval_toolkit.reporting._paragraph import Note
 from eval_toolkit.reporting._rows import Row, Rows, by_wording, metrics_of
-from eval_toolkit.reporting._wording import span
+from eval_toolkit.reporting._wording import Note, span
 from eval_toolkit.reporting.intervals import USUAL_POSITIVES
 from eval_toolkit.tables.schema import N_POSITIVE, UNDEFINED
 
@@ -29,9 +28,9 @@ def _of_scores(result: Rows, rows: list[Row]) -> Iterator[str | Note]:
     groups = by_wording(rows, partial(_coverage, result))
     for coverage, group in groups.items():
         left_out = result.values(UNDEFINED, group).any() and group[0].detail.unit != "data sets"
-        which = f" of {metrics_of(group)}" * (len(groups) > 1 or bool(left_out))
+        which = f" of {metrics_of(group)}" if len(groups) > 1 or left_out else ""
         why = ", since undefined scores were left out" if left_out else ""
-        yield from [f"Each estimate{which} rests on {coverage}{why}."] * bool(coverage)
+        yield f"Each estimate{which} rests on {coverage}{why}."
     study = result.study
     if study and any(0 < (result.n_sets(row.detail) or 0) < study.n_folds for row in rows):
         yield Note("Scores of the same held-out data were averaged first, and counted once.")
@@ -73,15 +72,13 @@ def _subgroups_with_estimates(result: Rows, rows: list[Row]) -> str:
 def _of_rows(result: Rows, rows: list[Row]) -> Iterator[str | Note]:
     left_out = by_wording(rows, _fits_left_out)
     if len(result.values("n", rows)):
-        verb = "was computed from at most" if any(left_out) else "rests on"
+        verb = "was computed from at most" if left_out else "rests on"
         what = "subgroup besides the reference had" if rows[0].detail.of_subgroups else ""
         yield f"Each {what or f'estimate {verb}'} {_size(result, rows)}."
     for fits, group in left_out.items():
-        if fits:
-            yield f"We could not compute {metrics_of(group)} in {fits}, which were left out."
+        yield f"We could not compute {metrics_of(group)} in {fits}, which were left out."
     for share, group in by_wording(rows, partial(_subgroups_with_estimates, result)).items():
-        if share:
-            yield f"We could compute {metrics_of(group)} for {share}."
+        yield f"We could compute {metrics_of(group)} for {share}."
     if result.study and result.study.n_folds > 1 and not result.is_of_items:
         yield Note("Estimates from the held-out predictions counted each row once.")
         ranking = tuple(row.metric for row in rows if row.detail.metric.ranks)

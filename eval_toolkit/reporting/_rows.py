@@ -7,20 +7,14 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array
-from eval_toolkit.inference.steps import STEPS, Role
+from eval_toolkit.core.errors import show_some
+from eval_toolkit.inference.designs import DESIGNS
 from eval_toolkit.reporting._study import Study
 from eval_toolkit.reporting._wording import listed
 from eval_toolkit.reporting.intervals import ROW_UNITS
 from eval_toolkit.reporting.metric_names import facts_of
 from eval_toolkit.tables.results import IntervalDetail, ResultTable
 from eval_toolkit.tables.schema import HELD_OUT
-
-_UNITS_OF_DESIGNS = {
-    "rows": "test sets",
-    "time": "periods",
-    "bootstrap": "resamples",
-    "crossed": "cells",
-}
 
 
 class Row(NamedTuple):
@@ -35,20 +29,21 @@ class Row(NamedTuple):
         """Whether the column `n` counts rows or items, and not scores."""
         return self.detail.unit in ROW_UNITS
 
-    def steps(self, role: Role) -> list[str]:
-        return [key for key in self.detail.methods if key in STEPS and STEPS[key].role == role]
-
 
 def metrics_of(rows: list[Row]) -> str:
     return listed(row.metric for row in rows)
 
 
 def by_wording(rows: list[Row], wording: Callable[[list[Row]], str]) -> dict[str, list[Row]]:
-    """Metrics whose rows get the same words are grouped, so that they share a sentence."""
+    """Metrics whose rows get the same words are grouped, so that they share a sentence.
+
+    Those that get no words are left out.
+    """
     groups: dict[str, list[Row]] = {}
     for metric in dict.fromkeys(row.metric for row in rows):
         of_metric = [row for row in rows if row.metric == metric]
-        groups.setdefault(wording(of_metric), []).extend(of_metric)
+        if words := wording(of_metric):
+            groups.setdefault(words, []).extend(of_metric)
     return groups
 
 
@@ -90,7 +85,26 @@ class Rows(ResultTable):
 
     def n_sets(self, detail: IntervalDetail) -> int | None:
         """How many of the result's units the folds hold out, if those are what it counts."""
-        unit = _UNITS_OF_DESIGNS.get(detail.design or "", detail.design)
-        if self.study is None or detail.unit != unit or self.has("tau"):
+        rules = DESIGNS.get(detail.design or "")
+        if self.study is None or rules is None or detail.unit != rules.unit or self.has("tau"):
             return None
         return self.study.n_sets(detail.design)
+
+    def mismatch(self, detail: IntervalDetail) -> str:
+        """What shows that a row is of other folds, if anything does."""
+        if (study := self.study) is None or detail.design in (None, "unknown"):
+            return ""
+        if detail.design not in study.kinds and "unknown" not in study.kinds:
+            return (
+                f"is of folds with the design {detail.design!r}, but the design of these folds is "
+                f"{show_some(study.kinds)}"
+            )
+        n_sets = self.n_sets(detail)
+        # Scores by source may come from folds that each hold several.
+        if n_sets is not None and detail.n_units > max(n_sets, study.n_sources):
+            return (
+                f"rests on {detail.n_units:,} {detail.unit}, but these folds have only {n_sets:,}"
+            )
+        if (ids := {detail.partition, detail.test_sets} - {None}) and ids.isdisjoint(study.ids):
+            return "was scored on a test set that none of these folds has"
+        return ""

@@ -13,9 +13,11 @@ from eval_toolkit.core.times import read_times, shared_zone, time_column
 from eval_toolkit.core.units import Unit
 from eval_toolkit.reporting._wording import counted, listed, percent, span
 
-_SCHEMES = {
-    "k-fold": "{k}-fold cross-validation{over}",
-    "leave-one-out": "leave-one-{source}out cross-validation",
+_SCHEMES: dict[Hashable, str] = {
+    "k-fold": "{k}-fold cross-validation",
+    ("k-fold", "sources"): "{k}-fold cross-validation over whole sources",
+    "leave-one-out": "leave-one-out cross-validation",
+    ("leave-one-out", "sources"): "leave-one-source-out cross-validation",
     "pairs": "{k}-fold cross-validation over the members of pairs",
     "purged k-fold": "{k}-fold cross-validation over periods",
     "walk-forward": "walk-forward validation",
@@ -38,7 +40,9 @@ _SETTINGS = {
     "embargo_share": "an embargo of {} of all times",
     "window": "a training window of {}",
 }
-_KNOWN_SOURCES = {"last_events": "the last events of ", "pairs": "the pairs of "}
+# By kind of design: what its sources are called, and which of their rows it holds out.
+_SOURCE_NOUNS = {"pairs": "member"}
+_ROWS_OF_SOURCES = {"last_events": "the last events of ", "pairs": "the pairs of "}
 
 
 def _columns(names: Sequence[Hashable]) -> str:
@@ -123,7 +127,7 @@ class HeldOutParts:
     @property
     def sources(self) -> str:
         """Such as " from 5 sources (column 'site')"."""
-        noun = "member" if self.designs[0].kind == "pairs" else "source"
+        noun = _SOURCE_NOUNS.get(self.designs[0].kind, "source")
         counts = [
             span((unit.total for unit in units), noun) + _columns(units[0].columns)
             for units in self.axes
@@ -133,13 +137,8 @@ class HeldOutParts:
 
     def _name(self) -> str:
         design, axes, n_sets = self.designs[0], self.axes, self.n_sets
-        if design.scheme in _SCHEMES:
-            of_sources = design.kind == "sources"
-            name = _SCHEMES[design.scheme].format(
-                k=listed(str(other.k) for other in self.designs),
-                over=" over whole sources" * of_sources,
-                source="source-" * of_sources,
-            )
+        if name := _SCHEMES.get((design.scheme, design.kind)) or _SCHEMES.get(design.scheme):
+            name = name.format(k=listed(str(other.k) for other in self.designs))
             n_repeats = min(design.n_repeats, len({other.partition for other in self.designs}))
             if design.partition and n_sets < min(other.k or 0 for other in self.designs):
                 return f"{counted(n_sets, 'fold')} of {name}"
@@ -186,7 +185,7 @@ class HeldOutParts:
             )
         elif design.sides and axes:
             ways = [
-                _KNOWN_SOURCES.get(axis.kind, "") + _held_out(units, self.root)
+                _ROWS_OF_SOURCES.get(axis.kind, "") + _held_out(units, self.root)
                 for axis, units in zip(design.axes, axes, strict=False)
             ]
             ways += ["random rows"] * any(side.kind == "rows" for side in design.sides)

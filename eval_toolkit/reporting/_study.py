@@ -14,7 +14,7 @@ from eval_toolkit.core.identity import rows_digest
 from eval_toolkit.core.root import Root
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.reporting._schemes import HeldOutParts, training_shares
-from eval_toolkit.reporting._wording import counted, listed, span
+from eval_toolkit.reporting._wording import counted, listed, sentence, span
 from eval_toolkit.tables.schema import FOLD_TAGS, SETTING_TAGS, named_like
 
 
@@ -69,12 +69,8 @@ class Study:
             self._used[root][part.rows] = True
             self.ids.add(digest := rows_digest(root, part.rows))
             if design := fold.design.get(name):
-                key = (
-                    name,
-                    design.kind,
-                    design.scheme,
-                    *((u.kind, u.columns) for u in design.units),
-                )
+                axes = tuple((unit.kind, unit.columns) for unit in design.units)
+                key = (name, design.kind, design.scheme, axes)
                 parts = self._held_out.setdefault(key, HeldOutParts(name, root))
                 parts.designs.append(design)
                 parts.sizes.append(len(part))
@@ -113,7 +109,7 @@ class Study:
         sets = "sets" if self.n_folds > 1 else "set"
         clauses = [f"the {name} {sets} had {span(counts, 'row')}" for name, counts in sizes.items()]
         if clauses:
-            yield f"T{listed(clauses)[1:]}."
+            yield sentence(listed(clauses))
 
     def _runs(self, tags: pd.DataFrame) -> Iterator[str]:
         """The tags that no splitter made, such as a training seed."""
@@ -131,9 +127,7 @@ class Study:
 
     def _outer_splits(self, tags: pd.DataFrame) -> Iterator[str]:
         """For folds from `Fold.inside`."""
-        outer = [
-            name for name in tags.columns if name != "subset" and not name.startswith("inner_")
-        ]
+        outer = [name for name in tags.columns.drop("subset") if not name.startswith("inner_")]
         n_splits = len(tags[outer].drop_duplicates()) if outer else 1
         ratios = training_shares(tags.get("ratio", ()))
         subsets = tags["subset"].dropna().unique()
@@ -147,8 +141,7 @@ class Study:
         tags = pd.DataFrame(self._tags, dtype=object)
         rows, labels = self._rows()
         if not self._parts:
-            yield f"We held out no data, and trained on {rows}."
-            yield labels
+            yield from (f"We held out no data, and trained on {rows}.", labels)
             return
         first, *others = self._parts
         yield f"We used {first.scheme} on {rows}{first.sources}."

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from eval_toolkit.reporting._rows import Rows
-from eval_toolkit.reporting._wording import listed
+from eval_toolkit.reporting._wording import listed, sentence
 
 _NESTED = "tuning was nested: within each training set,"
 _SENTENCES = {
@@ -37,4 +37,4 @@ def tuning_sentences(results: Iterable[Rows]) -> Iterator[str]:
                     names = models.setdefault(words.format(values, design=design), [])
                     names += [repr(result.table["model"][position])] if is_named else []
     for words, names in models.items():
-        yield f"For {listed(names)}, {words}." if names else f"{words[0].upper()}{words[1:]}."
+        yield sentence(f"for {listed(names)}, {words}" if names else words)

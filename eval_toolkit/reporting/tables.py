@@ -37,26 +37,22 @@ def _rows(
 ) -> list[dict[Hashable, Any]]:
     """One row for each model, site or subgroup, with a cell for each metric."""
     intervals.refuse_repeats()
-    counts = {
-        c: intervals.numbers(c) for c in ("n", N_POSITIVE) if with_counts and intervals.has(c)
-    }
+    counted = filter(intervals.has, ("n", N_POSITIVE)) if with_counts else ()
+    counts = {name: intervals.numbers(name) for name in counted}
     if taken := [m for m in intervals.rows_of_metrics if m in (*intervals.names, *counts)]:
         raise SplitError(f"The metric {taken[0]!r} has the name of a column. Rename it.")
-    labels = intervals.names
+    labels, has_sides = intervals.names, any(intervals.compared)
     extras, several = intervals.extras(decimals), len(intervals.rows_of_metrics) > 1
     order, names = intervals.order(), {*labels, *intervals.rows_of_metrics}
     groups = pd.factorize(intervals.groups(list(labels))[order])[0]
     rows = []
     for positions in (order[group] for group in rows_by_group(groups, int(groups.max()) + 1)):
-        row: dict[Hashable, Any] = {c: column[positions[0]] for c, column in labels.items()}
-        if any(intervals.compared):
-            row[free_name("difference_of", names)] = " minus ".join(
-                intervals.compared[positions[0]]
-            )
+        first = positions[0]
+        row: dict[Hashable, Any] = {c: column[first] for c, column in labels.items()}
+        if has_sides:
+            row[free_name("difference_of", names)] = " minus ".join(intervals.compared[first])
         for name, column in counts.items():
-            row[name] = show_range(
-                *(float(f.reduce(column[positions])) for f in (np.fmin, np.fmax))
-            )
+            row[name] = show_range(*(end.reduce(column[positions]) for end in (np.fmin, np.fmax)))
         for position in positions:
             metric = intervals.metrics[position]
             row[metric] = show_interval(intervals.values[position], decimals[position])

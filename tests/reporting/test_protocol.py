@@ -376,12 +376,40 @@ def test_the_results_that_earlier_releases_saved_still_format_plot_and_describe(
     result = pd.DataFrame(SAVED[version][name]["data"], columns=SAVED[version][name]["columns"])
     text = et.describe_protocol(None, result)
     states(text, "came from" if "low" in result else "leading", "do not record which version")
-    names_its_method = "method" in result or "tau" in result
+    names_its_method = version == "0.3.0" or "method" in result or "tau" in result
     assert not names_its_method or "a method that the results do not record" not in text
     laid_out = et.format_scores(result)
     assert any(str(name).endswith("p_value") for name in laid_out) == ("p_value" in result)
     one = result[result["metric"] == result["metric"][0]] if "metric" in result else result
     assert len(plot_forest(one).get_yticklabels()) == len(one)
+
+
+# Every key that version 0.3.0 could store.
+KEYS_OF_0_3 = """
+632_plus across_fits at_bound before_subsampling best best_logit bootstrap class_shares
+clopper_pearson clusters constant_task corrected_t cosine cross_fitting crossed delong ece_bias
+equal_tasks exact_binomial exact_high exact_low few_rows hall harrell holm holm_ranks item_clusters
+item_t jackknife knapp_hartung margin mean_near_bound near_bound new_source new_source_reml newcombe
+optimism_span out_of_bag out_of_bag_logit out_of_bag_root out_of_bag_sources paired_delong
+periods_plain precision_bias rare_classes rarest_class reml satterthwaite shared_sources sign_test
+skew_widened small_task smoothed sources_corrected sources_plain tpr_at_fpr unadjusted wilson
+wilson_floor
+"""
+
+
+def test_every_step_that_the_last_release_stored_is_put_into_words():
+    saved = pd.DataFrame(**SAVED["0.3.0"]["summarize_scores"])
+    states(
+        et.describe_protocol(None, saved),
+        "a t interval over sources",
+        "equal-weighted cosine interval",
+        "Nadeau and Bengio's (2003) correction with sources counted in place of rows",
+    )
+    one_fit = et.describe_protocol(None, pd.DataFrame(**SAVED["0.3.0"]["one_fit"]))
+    states(one_fit, "the order statistics of the negatives and Wilson's (1927) method. ")
+    detail = json.loads(saved["interval_detail"][0]) | {"methods": KEYS_OF_0_3.split()}
+    text = et.describe_protocol(None, saved.assign(interval_detail=json.dumps(detail)))
+    assert not [key for key in KEYS_OF_0_3.split() if repr(key) in text]
 
 
 @pytest.mark.parametrize(

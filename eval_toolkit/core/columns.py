@@ -302,7 +302,8 @@ def first_rows(codes: Array) -> Array:
 
 def rows_by_group(codes: Array, n_groups: int) -> list[Array]:
     ends = np.bincount(codes, minlength=n_groups).cumsum()
-    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+    order = np.argsort(narrow(codes), kind="stable")  # Narrow codes get a radix sort.
+    return np.split(order, ends[:-1])
 
 
 def combine(columns: list[Array], sort: bool = False) -> Array:
@@ -316,10 +317,15 @@ def combine(columns: list[Array], sort: bool = False) -> Array:
         if n_codes * radix >= 2**62:
             packed, n_codes = pd.factorize(packed, sort=sort)[0], len(packed) + 1
         packed, n_codes = packed * radix + codes, n_codes * radix
-    return pd.factorize(packed, sort=sort)[0]
+    if not sort or n_codes > 4 * len(packed):
+        return pd.factorize(packed, sort=sort)[0]
+    packed -= packed.min()
+    occurs = np.zeros(n_codes, dtype=bool)  # Marking a few codes is quicker than hashing them.
+    occurs[packed] = True
+    return occurs.cumsum(dtype=np.min_scalar_type(len(packed)))[packed].astype(np.intp) - 1
 
 
-def combinations_of(columns: list[Coded], sort: bool = False) -> Coded:
+def _combinations(columns: list[Coded], sort: bool = False) -> Coded:
     """`combine`, with each combination's values as a tuple."""
     codes = combine([column.codes for column in columns], sort)
     values = [tuple(c.values[c.codes[row]] for c in columns) for row in first_rows(codes)]
@@ -328,7 +334,7 @@ def combinations_of(columns: list[Coded], sort: bool = False) -> Coded:
 
 def encode_together(columns: list[Coded]) -> Coded:
     """The combinations of several columns' values, or the one column itself."""
-    return columns[0] if len(columns) == 1 else combinations_of(columns)
+    return columns[0] if len(columns) == 1 else _combinations(columns)
 
 
 def subgroups_by(columns: list[Coded]) -> Coded:
@@ -336,7 +342,7 @@ def subgroups_by(columns: list[Coded]) -> Coded:
     ranked = (column.sorted() for column in columns)
     # A missing value has the code -1, which this moves to a last value, None.
     filled = [Coded(c.codes % (len(c.values) + 1), [*c.values, None]) for c in ranked]
-    return combinations_of(filled, sort=True)
+    return _combinations(filled, sort=True)
 
 
 def read_numbers(column: Series, what: str) -> Array:

@@ -46,14 +46,6 @@ class Root:
         return features
 
     @cached_property
-    def numeric_labels(self) -> Array | None:
-        """The labels, if they are plain numbers with none missing, which need no more checks."""
-        labels = None if self.label_cols else self.frame.get(self.label_col)
-        if not isinstance(labels, pd.Series) or not isinstance(labels.dtype, np.dtype):
-            return None
-        return labels.to_numpy() if labels.dtype.kind in "biuf" and not labels.hasnans else None
-
-    @cached_property
     def _memo(self) -> dict[Hashable, Any]:
         return {}
 

@@ -15,7 +15,7 @@ from eval_toolkit.core.columns import Array, Series
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.plots import _style as style
 from eval_toolkit.tables.keys import row_groups
-from eval_toolkit.tables.record import DesignColumns
+from eval_toolkit.tables.record import read_records
 from eval_toolkit.tables.schema import SETTING_TAGS, named_like
 from eval_toolkit.tables.scores import ScoreTable
 
@@ -29,7 +29,7 @@ class _Group(NamedTuple):
 
 
 def _starts(scores: pd.DataFrame) -> Series:
-    codes, records = DesignColumns.of(scores).records(scores)
+    codes, records = read_records(scores)
     periods = [next((u for u in record.units if u.kind == "time"), None) for record in records]
     starts = [period.ends()[0] for period in periods if period is not None]
     if len(starts) < len(periods):

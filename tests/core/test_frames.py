@@ -11,9 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eval_toolkit as et
-from eval_toolkit.core.columns import combine, factorize
+from eval_toolkit.core.columns import combine, factorize, subgroups_by
 from eval_toolkit.core.frames import group_numbers, read_table
-from eval_toolkit.core.subgroups import Subgroups
 from tests.helpers import doubted, refused
 
 TABLE = pd.DataFrame({"fold": [0, 1], "value": [0.5, 0.7]})
@@ -76,9 +75,9 @@ def test_groups_are_numbered_by_appearance_and_subgroups_by_value(width, rows):
     table = pd.DataFrame(rows, dtype=object)
     seen = list(dict.fromkeys(rows))
     assert group_numbers(table, list(table)).tolist() == list(map(seen.index, rows))
-    subgroups = Subgroups.of([factorize(table[name]) for name in table])
-    assert subgroups.keys == sorted(seen, key=lambda row: [value or 9 for value in row])
-    assert [subgroups.keys[code] for code in subgroups.codes] == rows
+    subgroups = subgroups_by([factorize(table[name]) for name in table])
+    assert subgroups.values == sorted(seen, key=lambda row: [value or 9 for value in row])
+    assert [subgroups.values[code] for code in subgroups.codes] == rows
 
 
 @pytest.mark.parametrize(("dtype", "n"), [("int8", 128), ("uint8", 256), ("int16", 300)])

@@ -96,8 +96,7 @@ def _out_of_bag(
     records = [resample.detail._replace(metric=metric.facts) for resample in resamples]
     n_train, n_scored = np.array([(len(r.drawn), len(r.out_of_bag)) for r in resamples]).T
     scores = Evidence.of_fits(values, records, n_train, n_scored, "bootstrap", "bootstrap")
-    codes, notes = table.failures
-    if failed := max(notes[codes[resample.out_of_bag[0]]] for resample in resamples):
+    if failed := table.failure_in(np.array([resample.out_of_bag[0] for resample in resamples])):
         scores = attrs.evolve(scores, failure=failure_of(failed))
     return mean_score(scores, level)
 

@@ -74,7 +74,7 @@ class MetricSpec:
     Attributes:
         name: What the user calls it.
         func: The user's function, or scikit-learn's function for the same metric.
-        response: The model's methods that can feed it, best first. None means the model itself.
+        response: The model's methods that can feed it, best first. With none, it gets the model.
         covers: The labels that it takes. "two" is two classes, or one against the rest, and
             "positive" is the same when it matters which class is the positive one. "label" is one
             label of any kind, and "labels" may be several of 0 and 1. "any" is not checked.
@@ -284,7 +284,3 @@ class MetricSpec:
 
 
 Row = Callable[..., MetricSpec]  # Makes a row, with the defaults of its family.
-
-
-def score_groups(metric: MetricSpec, inputs: MetricInput, groups: Any = None) -> Any:
-    return metric.scores(inputs, None if groups is None else groups.codes)

@@ -19,7 +19,7 @@ from eval_toolkit.inference.designs.bootstrap import OUT_OF_BAG
 from eval_toolkit.inference.estimate import Estimate
 from eval_toolkit.inference.results import Result, report
 from eval_toolkit.inference.steps import Step
-from eval_toolkit.metrics.base import MetricSpec
+from eval_toolkit.metrics.base import PARTIAL, MetricSpec
 from eval_toolkit.metrics.inputs import MetricInput
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.stats.optimism import harrell, point_632_plus
@@ -51,7 +51,7 @@ HARRELL = Step(
 def _score(metric: MetricSpec, inputs: MetricInput | str) -> tuple[float, str]:
     """The value, or NaN and the reason. Rows that lack a class of a mean have no value here."""
     value, note = (math.nan, inputs) if isinstance(inputs, str) else metric.scores(inputs)[0]
-    return math.nan if note else value, note
+    return (math.nan, note) if math.isnan(value) or note.startswith(PARTIAL) else (value, "")
 
 
 def _scores(table: PredictionTable, metric: MetricSpec, fits: Sequence[Array]) -> Array:

@@ -12,7 +12,8 @@ from sklearn import metrics as sk
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import show_some
 from eval_toolkit.core.labels import distinct
-from eval_toolkit.metrics.base import POSITIVE, SHARE, SIGNED, SKILL, MetricSpec, ratio
+from eval_toolkit.metrics.base import POSITIVE, SHARE, SIGNED, SKILL, UNIT, MetricSpec, Row, ratio
+from eval_toolkit.metrics.classes import note_lacking
 from eval_toolkit.metrics.confusion import check_classes, of_class_sums
 from eval_toolkit.metrics.functions import BY_SKLEARN, by_sklearn
 from eval_toolkit.metrics.inputs import ONE_CLASS, MetricInput
@@ -105,18 +106,19 @@ def _of_clusters(func: Any, label: str, **scale: Any) -> MetricSpec:
     return by_sklearn(MetricSpec(func.__name__, label, BY_SKLEARN, func, covers="any", **scale))
 
 
-_AGREEMENT = partial(MetricSpec, check=check_classes, bounds=SIGNED, greater=True, null=0)
+_OF_CLASSES: Row = partial(MetricSpec, check=check_classes, rests_on="classes", greater=True)
+_AGREEMENT: Row = partial(_OF_CLASSES, bounds=SIGNED, null=0)
 
 ROWS = [
-    MetricSpec(
+    _OF_CLASSES(
         "balanced_accuracy",
         "balanced accuracy",
         of_class_sums(_recalls, _mean_recall, ONE_CLASS),
         sk.balanced_accuracy_score,
+        bounds=UNIT,
         average="macro",
-        check=check_classes,
+        caveat=note_lacking,
         with_options=_with_adjustment,
-        **SHARE,
     ),
     _AGREEMENT(
         "mcc",

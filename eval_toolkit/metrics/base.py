@@ -11,8 +11,7 @@ import numpy as np
 
 from eval_toolkit.core.columns import Array, Bounds, rows_by_group
 from eval_toolkit.core.errors import SplitError, show_some
-from eval_toolkit.core.labels import distinct
-from eval_toolkit.metrics.facts import MetricFacts
+from eval_toolkit.metrics.facts import MetricFacts, RestsOn
 from eval_toolkit.metrics.horizon import at_horizon, target_at_horizon
 from eval_toolkit.metrics.inputs import (
     DECISION,
@@ -34,8 +33,9 @@ SHARE: dict[str, Any] = {"bounds": UNIT, "greater": True}
 LOSS: dict[str, Any] = {"bounds": POSITIVE, "greater": False}
 SKILL: dict[str, Any] = {"bounds": UP_TO_ONE, "greater": True, "null": 0}
 
-# How a score's note begins. Only a partial score has a value.
-UNDEFINED, FAILED, PARTIAL = "undefined: ", "failed: ", "partial: "
+# How the note begins of a score that has no value, and of one that has a value with a caveat.
+UNDEFINED, FAILED = "undefined: ", "failed: "
+PARTIAL, UNPREDICTED = "partial: ", "unpredicted: "
 
 
 def ratio(numerator: Any, denominator: Any, otherwise: float = math.nan) -> Array:
@@ -79,6 +79,7 @@ class MetricSpec:
             "positive" is the same when it matters which class is the positive one. "label" is one
             label of any kind, and "labels" may be several of 0 and 1. "any" is not checked.
         check: Raises `UndefinedError` for rows on which it has no value, whatever the formula.
+        caveat: Gives the note, if any, of rows on which it has a value.
         with_options: Takes the row and the options that it knows, and returns the row for those.
         for_labels: Takes the row and the `Target`, and returns the row for such labels.
         sign: It is -1 for a negated loss. `bounds` and `greater` hold before it is applied.
@@ -101,7 +102,9 @@ class MetricSpec:
     is_ratio: bool = False
     ranks: bool = False
     average: str | None = None
+    rests_on: RestsOn = "rows"
     check: Callable[["MetricSpec", MetricInput], None] | None = None
+    caveat: Callable[["MetricSpec", MetricInput], str] | None = None
     with_options: Callable[..., "MetricSpec"] | None = None
     for_labels: Callable[["MetricSpec", Target], "MetricSpec"] | None = None
     sign: int = 1
@@ -253,17 +256,8 @@ class MetricSpec:
         return results
 
     def _noted_result(self, inputs: MetricInput) -> tuple[float, str]:
-        """A plain mean over classes measures something else in a part that lacks one of them."""
         value, note = self.result(inputs)
-        if note or self.average != "macro":
-            return value, note
-        if inputs.target.several:
-            absent = np.flatnonzero(~inputs.y.any(axis=0)).tolist()
-        else:
-            present = set(distinct(inputs.y))
-            absent = [label for label in inputs.target.classes if label not in present]
-        absent = [label for label in absent if label in self.options.get("labels", absent)]
-        return value, f"{PARTIAL}the part lacks the class {show_some(absent)}" if absent else ""
+        return value, note if note or self.caveat is None else self.caveat(self, inputs)
 
     def terms(self, inputs: MetricInput) -> Sequence[Array]:
         """For the interval "proportion", a success and a trial. For "mean_loss", a loss first."""

@@ -11,7 +11,20 @@ from sklearn import metrics as sk
 
 from eval_toolkit.core.arguments import is_number
 from eval_toolkit.core.columns import Array
-from eval_toolkit.metrics.base import LOSS, POSITIVE, SHARE, UNIT, Formula, MetricSpec, Row, ratio
+from eval_toolkit.core.errors import show_some
+from eval_toolkit.core.labels import distinct
+from eval_toolkit.metrics.base import (
+    LOSS,
+    PARTIAL,
+    POSITIVE,
+    SHARE,
+    UNIT,
+    UNPREDICTED,
+    Formula,
+    MetricSpec,
+    Row,
+    ratio,
+)
 from eval_toolkit.metrics.confusion import Outcomes, check_classes, of_class_sums
 from eval_toolkit.metrics.functions import BY_SKLEARN, by_sklearn, several_by_sklearn, with_formula
 from eval_toolkit.metrics.inputs import MetricInput, Target
@@ -35,11 +48,45 @@ Costs = tuple[float, float]
 _NO_POSITIVES, _NO_NEGATIVES = "the part has no positive labels", "the part has no negative labels"
 
 
+def _absent(metric: MetricSpec, inputs: MetricInput, values: Array) -> list[Any]:
+    """The classes of a mean that are not among these labels or predictions."""
+    if inputs.target.several:
+        absent = np.flatnonzero(~values.any(axis=0)).tolist()
+    else:
+        present = set(distinct(values))
+        absent = [label for label in inputs.target.classes if label not in present]
+    return [label for label in absent if label in metric.options.get("labels", absent)]
+
+
+def note_lacking(metric: MetricSpec, inputs: MetricInput) -> str:
+    """A plain mean over the classes measures something else in a part that lacks one of them."""
+    absent = _absent(metric, inputs, inputs.y)
+    return f"{PARTIAL}the part lacks the class {show_some(absent)}" if absent else ""
+
+
+def _note_unpredicted(empty: float, metric: MetricSpec, inputs: MetricInput) -> str:
+    note = note_lacking(metric, inputs)
+    if note or not (absent := _absent(metric, inputs, inputs.response)):
+        return note
+    return (
+        f"{UNPREDICTED}the model never predicted the class {show_some(absent)}, whose precision "
+        f"counts as {empty:g}"
+    )
+
+
 def averaged(metric: MetricSpec, average: Any) -> MetricSpec:
-    """With the key and the label of that average over the classes."""
-    label = metric.label and f"{AVERAGES.get(average, average)} {metric.label}"
-    key = f"{metric.key}_{average}"
-    return attrs.evolve(metric, key=key, label=label, average=average, covers="labels")
+    """With the facts of that average over the classes."""
+    by_row = average in ("micro", "samples", "weighted")
+    is_of_one = len(metric.options.get("labels", ())) == 1
+    return attrs.evolve(
+        metric,
+        key=f"{metric.key}_{average}",
+        label=metric.label and f"{AVERAGES.get(average, average)} {metric.label}",
+        average=average,
+        covers="labels",
+        rests_on="positives" if is_of_one else "rows" if by_row else "classes",
+        caveat=note_lacking if average == "macro" else None,
+    )
 
 
 def _hits(metric: MetricSpec, inputs: MetricInput) -> Sequence[Array]:
@@ -123,6 +170,8 @@ def _with_average(
         return by_sklearn(metric)
     if average == "binary":
         return attrs.evolve(metric, formula=_tversky_rate(costs, of_whole))
+    if (average, costs) == ("macro", (0, 1)) and not math.isnan(of_class):
+        metric = attrs.evolve(metric, caveat=partial(_note_unpredicted, of_class))
     n_labels = len(labels or ())
     # The recalls, weighted by their denominators, add up to the pooled recall.
     if average == "micro" or n_labels == 1 or (average, costs) == ("weighted", (1, 0)):
@@ -156,7 +205,7 @@ def _need_classes_of_both_kinds(metric: MetricSpec, inputs: MetricInput) -> None
 
 def _tversky(key: str, label: str, costs: Costs, func: Any = None) -> MetricSpec:
     options = partial(_with_average, costs)
-    return _OF_ONE_CLASS(key, label, _tversky_rate(costs), func, with_options=options)
+    return _OF_POSITIVES(key, label, _tversky_rate(costs), func, with_options=options)
 
 
 def _likelihood_ratio(call: str, positives: Array, negatives: Array, **scale: Any) -> MetricSpec:
@@ -169,6 +218,8 @@ def _likelihood_ratio(call: str, positives: Array, negatives: Array, **scale: An
 
 _OF_ROWS: Row = partial(MetricSpec, check=check_classes, for_labels=several_by_sklearn, bounds=UNIT)
 _OF_ONE_CLASS: Row = partial(MetricSpec, check=check_classes, covers="positive", **SHARE)
+_OF_POSITIVES: Row = partial(_OF_ONE_CLASS, rests_on="positives")
+_OF_NEGATIVES: Row = partial(_OF_ONE_CLASS, rests_on="negatives")
 _ERROR_RATE = of_sums(_errors, "proportion")
 _NPV = _rate(TN, TN + FN, "the model made no negative predictions")
 
@@ -180,11 +231,11 @@ ROWS = [
     _tversky("recall", "recall", (1, 0), sk.recall_score),
     _tversky("f1", "F1", (0.5, 0.5), sk.f1_score),
     _tversky("jaccard", "Jaccard index", (1, 1), sk.jaccard_score),
-    _OF_ONE_CLASS("fbeta", "F-beta", BY_SKLEARN, sk.fbeta_score, with_options=_with_beta),
-    _OF_ONE_CLASS("sensitivity", "sensitivity", _tversky_rate((1, 0))),
-    _OF_ONE_CLASS("specificity", "specificity", _rate(TN, TN + FP, _NO_NEGATIVES)),
-    _OF_ONE_CLASS("npv", "negative predictive value", _NPV),
-    _OF_ONE_CLASS("fpr", "false positive rate", _rate(FP, FP + TN, _NO_NEGATIVES), greater=False),
+    _OF_POSITIVES("fbeta", "F-beta", BY_SKLEARN, sk.fbeta_score, with_options=_with_beta),
+    _OF_POSITIVES("sensitivity", "sensitivity", _tversky_rate((1, 0))),
+    _OF_NEGATIVES("specificity", "specificity", _rate(TN, TN + FP, _NO_NEGATIVES)),
+    _OF_NEGATIVES("npv", "negative predictive value", _NPV),
+    _OF_NEGATIVES("fpr", "false positive rate", _rate(FP, FP + TN, _NO_NEGATIVES), greater=False),
     _likelihood_ratio("positive", TP, FP, bounds=POSITIVE),
     _likelihood_ratio("negative", FN, TN, **LOSS),
 ]

@@ -1,10 +1,12 @@
 """What tables and results record of a metric, so that nothing depends on its name."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from eval_toolkit.core.arguments import check_bounds
 from eval_toolkit.core.columns import Bounds
+
+RestsOn = Literal["rows", "positives", "negatives", "classes"]
 
 
 class MetricFacts(NamedTuple):
@@ -20,6 +22,8 @@ class MetricFacts(NamedTuple):
         ranks: Whether it may compare rows' scores with each other, so that fits cannot be pooled.
         average: How the classes are averaged, in scikit-learn's words, such as "macro" or "ovr".
         interval: The key of its interval method in `inference.methods`.
+        rests_on: The rows of which it is a share. With "classes" each class counts alike, so the
+            rare ones decide.
     """
 
     key: str | None = None
@@ -31,6 +35,7 @@ class MetricFacts(NamedTuple):
     ranks: bool = False
     average: str | None = None
     interval: str = "bootstrap"
+    rests_on: RestsOn = "rows"
 
     def negated(self) -> "MetricFacts":
         """The facts of a scorer such as `neg_log_loss`."""

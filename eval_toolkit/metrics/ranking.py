@@ -156,12 +156,11 @@ def _tpr(metric: MetricSpec, inputs: MetricInput) -> float:
 
 def tpr_at(fpr: float) -> MetricSpec:
     formula, label = Formula(_tpr, "tpr_at_fpr"), f"TPR at an FPR of {fpr:g}"
-    return _RANKING("tpr_at_fpr", label, formula, null=fpr, options={"fpr": fpr})
+    return _OF_POSITIVES("tpr_at_fpr", label, formula, null=fpr, options={"fpr": fpr})
 
 
-_RANKING: Row = partial(
-    MetricSpec, response=RANKING, covers="positive", ranks=True, check=_need_each_class, **SHARE
-)
+_RANKING: Row = partial(MetricSpec, response=RANKING, ranks=True, check=_need_each_class, **SHARE)
+_OF_POSITIVES: Row = partial(_RANKING, covers="positive", rests_on="positives")
 
 ROWS = [
     _RANKING(
@@ -171,10 +170,11 @@ ROWS = [
         sk.roc_auc_score,
         covers="two",
         null=0.5,
+        rests_on="classes",
         with_options=_with_multi_class,
         for_labels=_auc_for_labels,
     ),
-    _RANKING(
+    _OF_POSITIVES(
         "average_precision",
         "average precision",
         _PRECISION,

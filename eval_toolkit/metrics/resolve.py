@@ -63,8 +63,8 @@ _BUILDERS = {"tpr_at_fpr": tpr_at_fpr, "net_benefit": net_benefit}
 
 # Usual names, in tables from elsewhere, of what we do not compute under that name.
 _OTHER_NAMES = {
-    "auc": MetricFacts(label="AUC", greater=True, null=0.5, ranks=True),
-    "kappa": MetricFacts(label="Cohen's kappa", greater=True, null=0),
+    "auc": MetricFacts(label="AUC", greater=True, null=0.5, ranks=True, rests_on="classes"),
+    "kappa": MetricFacts(label="Cohen's kappa", greater=True, null=0, rests_on="classes"),
     "ndcg": MetricFacts(label="NDCG", greater=True),
     "mase": MetricFacts(label="MASE", greater=False),
     "net_benefit": MetricFacts(label="net benefit", greater=True, null=0),

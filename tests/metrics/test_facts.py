@@ -35,6 +35,7 @@ def test_a_built_in_name_needs_no_scorer(monkeypatch):
 
 def test_the_users_name_changes_no_fact():
     expected = MetricFacts("roc_auc", "ROC AUC", (0, 1), True, 0.5, False, True, None, "delong")
+    expected = expected._replace(rests_on="classes")
     for metric in ({"AUROC": "roc_auc"}, sk.roc_auc_score, {"rmse": sk.get_scorer("roc_auc")}):
         assert facts_of(metric) == expected
     assert facts_of({"roc_auc": lambda y, predicted: 0}) == MetricFacts()
@@ -48,6 +49,20 @@ def test_the_facts_say_how_the_classes_were_averaged():
     assert facts_of(partial(sk.fbeta_score, beta=2)).label == "F2"
     assert facts_of(partial(sk.roc_auc_score, max_fpr=0.1)).label is None
     assert facts_of(partial(sk.average_precision_score, unknown=1), 3).label is None
+
+
+@pytest.mark.parametrize(
+    ("rests_on", "metrics"),
+    [
+        ("positives", ["precision", "f1", "sensitivity", "average_precision", et.tpr_at_fpr(0.1)]),
+        ("positives", [partial(sk.recall_score, labels=[1], average="macro")]),
+        ("negatives", ["specificity", "fpr", "npv"]),
+        ("classes", ["roc_auc_ovo_weighted", "balanced_accuracy", "mcc", "f1_macro"]),
+        ("rows", ["accuracy", "f1_micro", "f1_weighted", "brier", et.net_benefit(0.2), np.dot]),
+    ],
+)
+def test_the_facts_say_which_rows_a_score_rests_on(rests_on, metrics):
+    assert [facts_of(metric).rests_on for metric in metrics] == [rests_on] * len(metrics)
 
 
 def test_every_row_can_be_pickled_and_its_facts_saved():

@@ -211,6 +211,16 @@ def test_a_mean_over_classes_notes_the_class_that_a_fold_lacks(metric):
     assert pooled == pytest.approx(2 / 3, abs=0.02)
 
 
+def test_macro_precision_notes_a_class_that_was_never_predicted():
+    table = pd.DataFrame({"site": list("aaabb"), "y_true": [0, 1, 2, 0, 1]})
+    scores = et.score_predictions(table.assign(y_pred=[0, 1, 1, 0, 0]), "precision_macro")
+    assert scores["value"].tolist() == [0.5, 0.25]
+    assert scores["note"].tolist() == [
+        "unpredicted: the model never predicted the class 2, whose precision counts as 0",
+        "partial: the part lacks the class 2",
+    ]
+
+
 def test_a_row_that_is_pooled_several_times_counts_once():
     table = pd.DataFrame({"row": [0, 1, 2, 0], "seed": [0, 0, 1, 1], "y_true": 1})
     table = pd.concat([table, table.tail(2).assign(seed=2)]).assign(y_pred=lambda t: t["row"] % 2)

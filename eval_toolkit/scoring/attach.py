@@ -6,15 +6,16 @@ import pandas as pd
 
 from eval_toolkit.core.arguments import as_names
 from eval_toolkit.core.errors import SplitError, show, show_some
-from eval_toolkit.core.folds import Fold
+from eval_toolkit.core.folds import Fold, part_of
 from eval_toolkit.core.partitions import with_partitions
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.metrics.horizon import check_horizon
 from eval_toolkit.scoring.outside.folds import SPLIT
-from eval_toolkit.scoring.outside.predictions import attach_predictions, response_names
+from eval_toolkit.scoring.outside.predictions import attach_predictions
 from eval_toolkit.scoring.outside.scores import attach_scores
 from eval_toolkit.tables.read import read_frame
 from eval_toolkit.tables.record import read_records
+from eval_toolkit.tables.responses import response_names
 from eval_toolkit.tables.schema import RISK
 
 
@@ -89,7 +90,7 @@ def attach_folds(
         horizon = next((r.horizon for r in read_records(table)[1] if r.horizon), None)
     else:
         horizon = check_horizon(horizon)
-    if response_names(table, root_of(next(iter(listed[0].values()))), horizon):
+    if response_names(table, root_of(part_of(listed[0], "train")).label_cols, horizon is not None):
         return attach_predictions(table, listed, id_col, tags, horizon)
     if "value" in table:
         return attach_scores(table, listed, tags, horizon)

@@ -1,7 +1,6 @@
 """What the two tables say of one part of a fold, whoever fitted the model."""
 
 import copy
-import functools
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -18,6 +17,7 @@ from eval_toolkit.core.root import Root, once_per_root
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.core.times import read_times, time_column
 from eval_toolkit.metrics.base import MetricSpec
+from eval_toolkit.metrics.inputs import Target
 from eval_toolkit.tables import write
 from eval_toolkit.tables.record import VERSION, PartRecord
 from eval_toolkit.tables.schema import Y_TRUE
@@ -28,25 +28,25 @@ _MOST_CLASSES = 20
 class _FrameFacts(NamedTuple):
     digest: str
     class_codes: Array  # Each row's class, counted from 1. All are 0 unless the label has a few.
-    n_classes: int
+    class_names: tuple[str, ...]
     class_order: tuple[str, ...]
     n_features: int  # 0 unless they are a dense matrix.
 
 
 @once_per_root
 def _facts_of(root: Root) -> _FrameFacts:
-    codes, order = np.zeros(len(root), np.uint8), None
+    codes, values, order = np.zeros(len(root), np.uint8), [], None
     if len(labels := root.label_columns()) == 1:
         order = declared_order(labels[0])
         # The first rows rule out most numeric labels, without the cost of coding every row.
         few = len(factorize(labels[0].iloc[:1000]).values) <= _MOST_CLASSES
         classes = as_classes(labels[0]) if few else None
         if classes and 2 <= len(classes.values) <= _MOST_CLASSES:
-            codes = (classes.codes + 1).astype(np.uint8)
+            codes, values = (classes.codes + 1).astype(np.uint8), classes.values
     shape: Any = () if sparse.issparse(root.features) else getattr(root.features, "shape", ())
     n_features = shape[1] if len(shape) == 2 else 0
-    digest, names = rows_digest(root, np.arange(len(root))), tuple(map(class_name, order or ()))
-    return _FrameFacts(digest, codes, int(codes.max()), names, n_features)
+    names, declared = (tuple(map(class_name, labels or ())) for labels in (values, order))
+    return _FrameFacts(rows_digest(root, np.arange(len(root))), codes, names, declared, n_features)
 
 
 def class_sizes(classes: Array, n_classes: int, groups: Array) -> list[tuple[int, ...]]:
@@ -78,6 +78,12 @@ def settings(weight_col: Hashable, pos_label: Any, horizon: float | None) -> dic
     }
 
 
+def metric_fields(metric: MetricSpec, target: Target) -> dict[str, Any]:
+    """The fields of a score's record that its metric gives. It may name a class of its own."""
+    label = metric.focal_class(target)
+    return {"metric": metric.facts} | ({} if label is None else {"positive": class_name(label)})
+
+
 def _sources(part: EvalSlice, design: Design) -> list[Coded]:
     """Where the columns are not known, all that the part holds counts as one source."""
     units = (unit for unit in design.units if unit.kind == "sources")
@@ -104,13 +110,13 @@ class PartWriter:
         design, n_train, rows = _design_of(fold, name), len(fold["train"]), part.rows
         self._keys = {**fold.tags, "model": None, "part": name, "n_train": n_train}
         self._frame = frame = _facts_of(root_of(part))
-        self._sources = functools.cache(lambda: _sources(part, design))
-        self._times = functools.cache(lambda: _times(part, design))
+        self._design = design
+        self._read: dict[str, Any] = {}  # The rows' sources and times, once they are needed.
         # Crossed folds are in one repeat if they are in the same partition along every axis.
         partitions = [axis.partition for axis in design.axes if axis.kind != "time"]
         sources = [unit.columns for unit in design.units if unit.kind == "sources" and unit.columns]
         sources = [(name,) for name in design.columns] if design.kind == "pairs" else sources
-        sizes = np.bincount(frame.class_codes[rows], minlength=frame.n_classes + 1)
+        sizes = np.bincount(frame.class_codes[rows], minlength=len(frame.class_names) + 1)
         n_features = _facts_of(root_of(fold["train"])).n_features
         self.record = PartRecord(
             rows_digest(root_of(part), rows),
@@ -129,6 +135,7 @@ class PartWriter:
             pool=design.pool,
             sketch=_sketch(rows) if design.kind == "sources" and not design.partition else (),
             class_sizes=tuple(sizes[1:].tolist()),
+            class_names=frame.class_names,
             many_features=max(20, n_train / 2) <= n_features <= 2 * n_train,
             **facts,
         )
@@ -142,20 +149,14 @@ class PartWriter:
     def subgroup_records(self, groups: Array, by: tuple[str, ...]) -> list[PartRecord]:
         """The record of each of the subgroups into which the columns `by` divide the part."""
         record = self.record._replace(by=by, part_size=len(self.part) if by else 0)
-        sizes = class_sizes(self._frame.class_codes[self.part.rows], self._frame.n_classes, groups)
+        classes = self._frame.class_codes[self.part.rows]
+        sizes = class_sizes(classes, len(record.class_names), groups)
         return [record._replace(class_sizes=of_group) for of_group in sizes]
 
     def score_row(self, model: Any, metric: Any, record: PartRecord) -> write.Record:
         """A row of the score table, which still lacks its `value`, `fit_seconds` and `note`."""
         cells = {"model": model, "metric": metric, "n_scored": len(self.part)}
         return self._keys | cells | write.design_cells(record)
-
-    def subgroup_texts(self, groups: Array, by: tuple[str, ...]) -> list[str]:
-        return [record.text() for record in self.subgroup_records(groups, by)]
-
-    def score(self, model: Any, metric: MetricSpec, text: str, seconds: float) -> write.Record:
-        cells = {"fit_seconds": seconds, write.DETAIL: write.with_scale(text, metric)}
-        return self.score_row(model, metric.name, self.record) | cells
 
     def predictions(
         self,
@@ -178,8 +179,11 @@ class PartWriter:
             classes=self._frame.class_order,
             float32=any(getattr(c, "dtype", None) == np.float32 for c in responses.values()),
         )
+        if not self._read:
+            self._read["sources"] = _sources(self.part, self._design)
+            self._read["times"] = _times(self.part, self._design)
         columns: write.Record = {"row": self.part.rows}
         columns |= write.label_columns(Y_TRUE, labels, root_of(self.part).label_cols)
-        columns |= {**responses, **kept, **self._times()}
+        columns |= {**responses, **kept, **self._read["times"]}
         shared = self._keys | {"model": model} | write.design_cells(record)
-        return write.Block(shared, columns, self._sources())
+        return write.Block(shared, columns, self._read["sources"])

@@ -1,7 +1,6 @@
 """Which predictions get a score together, and the design that the score inherits from them."""
 
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, factorize, first_rows
 from eval_toolkit.core.identity import values_digest
+from eval_toolkit.core.labels import class_name
 from eval_toolkit.tables import stored
 from eval_toolkit.tables.keys import count_distinct, n_values, sorted_codes, varies_within
 from eval_toolkit.tables.parts import class_sizes, settings
@@ -104,16 +104,11 @@ def records_of_groups(table: PredictionTable, groups: Array, tags: list[Any]) ->
     records = [record_of(tuple(codes.tolist())) for codes in of_groups]
     if by and all(record.class_sizes for record in table.records):
         labels, classes = pd.factorize(table.y, sort=True)
+        names = tuple(map(class_name, classes.tolist()))
         sizes = class_sizes(labels + 1, len(classes), groups)
-        records = [r._replace(class_sizes=n) for r, n in zip(records, sizes, strict=True)]
+        sized = zip(records, sizes, strict=True)
+        records = [record._replace(class_sizes=n, class_names=names) for record, n in sized]
     if "row" in table.table and not all(record.rows for record in records):
         named = zip(records, _id_digests(table, groups), strict=True)
         records = [record if record.rows else record._replace(ids=ids) for record, ids in named]
     return records
-
-
-def designs_of_groups(
-    table: PredictionTable, groups: Array, tags: list[Any]
-) -> Iterator[tuple[str | None, str, bool]]:
-    for record in records_of_groups(table, groups, tags):
-        yield record.kind, record._replace(tuned=False).text(), record.tuned

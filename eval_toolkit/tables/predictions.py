@@ -162,7 +162,7 @@ class PredictionTable:
         if stray := list(filter(self.is_ours, names)):
             raise SplitError(f"by names {stray[0]!r}, which is not a tag. Copy it to a new column.")
         sources = {name for record in self.records for name in record.columns}
-        for name in (name for name in names if self.table[name].dtype.kind == "O"):
+        for name in (name for name in names if self.table[name].dtype.kind in "OU"):
             column, spellings = self.table[name], factorize(self.table[name]).values
             if name not in (*sources, HELD_OUT) or column.hasnans:
                 warn_of_lookalikes(name, spellings)
@@ -296,14 +296,6 @@ class PredictionTable:
                 "the score. Keep one run, or name the column that tells them apart in by=. If the "
                 "values of 'row' start again in each group, give each row its own ID."
             )
-
-    def score_tags(self, by: list[Any] | None) -> list[Any]:
-        from eval_toolkit.tables.pooled_design import score_tags
-
-        return score_tags(self, by)
-
-    def subgroups(self, names: list[Any]) -> list[Any]:
-        return names
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 
+from eval_toolkit.core.arguments import check_bounds
 from eval_toolkit.core.columns import Array, first_rows, narrow
 from eval_toolkit.core.design import KINDS
 from eval_toolkit.core.errors import SplitError, show, show_some
@@ -16,6 +17,7 @@ from eval_toolkit.core.units import Unit
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.tables import stored
 from eval_toolkit.tables.schema import DESIGN, DESIGN_DETAIL, DESIGN_KIND
+from eval_toolkit.tables.values import meaning
 
 T = TypeVar("T")
 VERSION = 2
@@ -42,6 +44,7 @@ class PartRecord(NamedTuple):
     sketch: tuple[int, ...] = ()  # Without a partition, a few rows show how much parts overlap.
     # These describe the data and the fit.
     class_sizes: tuple[int, ...] = ()  # The scored rows in each class. Version 0.3.0 sorted them.
+    class_names: tuple[str, ...] = ()  # Those classes.
     many_features: bool = False  # Whether there were about as many features as training rows.
     by: tuple[str, ...] = ()  # The columns that divide the part into subgroups.
     part_size: int = 0  # The size of the whole part, if they do.
@@ -58,18 +61,29 @@ class PartRecord(NamedTuple):
     float32: bool = False  # Whether the probabilities were 32-bit floats.
     metric: MetricFacts = MetricFacts()  # Of a score.
 
+    @property
+    def n_positive(self) -> int | None:
+        """The scored rows of the positive class, if the record shows which class that is."""
+        labels = list(map(meaning, self.class_names))
+        if self.positive and meaning(self.positive) in labels:
+            return self.class_sizes[labels.index(meaning(self.positive))]
+        # Our scorer takes the later of two labels. Of any other, that is known only for 0 and 1.
+        takes_later = self.positive == "" or (self.positive is None and labels in ([0, 1], [-1, 1]))
+        return self.class_sizes[1] if takes_later and len(labels) == 2 else None
+
     def scored_other_rows(self, other: "PartRecord") -> bool:
         digests = ((self.rows, other.rows), (self.ids, other.ids))
         return any(a and b and a != b for a, b in digests)
 
     def text(self) -> str:
-        return to_text(self._replace(kind=None))
+        return to_text(self)
 
 
 def to_text(record: Any) -> str:
     """A named tuple as one JSON object, without the fields that are at their default."""
     named = zip(record._field_defaults.items(), record, strict=True)
     fields = {name: value for (name, default), value in named if value != default}
+    fields.pop("kind", None)
     if "units" in fields:
         fields["units"] = [unit.store() for unit in record.units]
     if "bounds" in fields:
@@ -93,8 +107,7 @@ def _parse(kind: Any, text: str) -> Any:
     if "units" in fields:
         fields["units"] = tuple(map(Unit.load, fields["units"]))
     if "bounds" in fields:
-        low, high = fields["bounds"]
-        fields["bounds"] = (-math.inf if low is None else low, math.inf if high is None else high)
+        fields["bounds"] = check_bounds(fields["bounds"])
     if "metric" in fields:
         fields["metric"] = MetricFacts.from_json(fields["metric"])
     return kind(**fields)

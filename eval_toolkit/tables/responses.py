@@ -1,6 +1,6 @@
 """The labels and the model's outputs in a prediction table, however they were saved."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
@@ -9,14 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
 
-from eval_toolkit.core.columns import (
-    Array,
-    Series,
-    missing_column,
-    plain,
-    read_numbers,
-    sort_order,
-)
+from eval_toolkit.core.columns import Array, missing_column, plain, read_numbers, sort_order
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.labels import class_name, distinct, read_labels
 from eval_toolkit.metrics.inputs import Scores, UndefinedError
@@ -36,10 +29,12 @@ def _has_text(values: Iterable[Any]) -> bool:
     return any(isinstance(value, str) for value in values)
 
 
-def take_plain(column: Series, rows: Array) -> Array:
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind != "O":
-        return np.asarray(column.to_numpy()[rows])
-    return np.asarray(plain(column.take(rows)))
+def response_names(table: pd.DataFrame, labels: Iterable[Hashable], has_horizon: bool) -> list[Any]:
+    """The columns that hold what a model predicted. `labels` names several labels, or none."""
+    outputs = sorted(filter(is_output_column, table), key=lambda name: (len(str(name)), name))
+    predicted = [Y_PRED, *([f"{Y_PRED}_{label}" for label in labels] or outputs)]
+    scores = [name for prefix in PREFIXES.values() for name in _after(table, prefix).values()]
+    return [n for n in (*predicted, *scores, DECISION, *[RISK] * has_horizon) if n in table]
 
 
 def retyped(table: pd.DataFrame) -> pd.DataFrame:
@@ -63,6 +58,7 @@ class ResponseColumns:
 
     Attributes:
         label_names: The names of several labels, or none for one.
+        names: The columns that hold what the models predicted.
     """
 
     def __init__(self, table: pd.DataFrame, has_horizon: bool = False) -> None:
@@ -73,12 +69,7 @@ class ResponseColumns:
                 raise SplitError("This is a score table, with no 'y_true'. Use CVScorer.predict.")
             raise missing_column(Y_TRUE, table.columns)
         self._score_columns = {method: _after(table, prefix) for method, prefix in PREFIXES.items()}
-        outputs = sorted(filter(is_output_column, table), key=lambda name: (len(str(name)), name))
-        several = [f"{Y_PRED}_{name}" for name in self.label_names] or outputs
-        self._predicted_columns = [name for name in (Y_PRED, *several) if name in table]
-        scores = [name for named in self._score_columns.values() for name in named.values()]
-        self.names = [*self._predicted_columns, *scores, *[DECISION] * (DECISION in table)]
-        self.names += [RISK] * (has_horizon and RISK in table)
+        self.names = response_names(table, self.label_names, has_horizon)
         # A fit's rows are read from each column, and pandas is slow to hand one out.
         self._column = column = cache(lambda name: table[str(name)])
         self._numbers_in = cache(lambda name: read_numbers(column(name), "numbers"))
@@ -138,7 +129,7 @@ class ResponseColumns:
         filled = {name for name in self.names if not self.is_missing(name)[rows].all()}
         n_filled = {m: len(filled & {*named.values()}) for m, named in self._score_columns.items()}
         offered = [m for m in PREFIXES if n_filled[m] or (m == _DECISION and DECISION in filled)]
-        predicted = [name for name in self._predicted_columns if name in filled]
+        predicted = [name for name in self.names if name in filled and name.startswith(Y_PRED)]
 
         def ask(method: str) -> Any:
             if method == RISK:
@@ -164,7 +155,7 @@ class ResponseColumns:
         expected = self.label_names or range(len(names))
         if names not in ([Y_PRED], [f"{Y_PRED}_{name}" for name in expected]):
             raise ValueError(f"only {show_some(names)} hold predictions")
-        raw = np.column_stack([take_plain(self._column(name), rows) for name in names])
+        raw = np.column_stack([np.asarray(self._column(name).array[rows]) for name in names])
         predicted = read_predictions(raw, self.y[rows])
         if object not in (predicted.dtype, self.y.dtype):
             return predicted

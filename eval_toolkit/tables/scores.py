@@ -1,7 +1,7 @@
 """Reading a score table, ours or the user's, and refusing one that would mislead."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import attrs
@@ -98,6 +98,8 @@ class ScoreTable:
         carried = {name for record in records for name in record.kept} - {*map(str, self.by)}
         ours = (*SCORES, *filter(None, DesignColumns.of(table)))
         tags = [c for c in table.columns.tolist() if c not in ours and str(c) not in carried]
+        # Dictionaries, such as a search's parameters, can only be data.
+        tags = [name for name in tags if all(map(pd.api.types.is_hashable, table[name].tolist()))]
         self.tags = tags if self._is_ours else self._without_measurements(tags)
         dividing = {name for record in records for name in record.by}
         self.subgroups = [name for name in self.tags if str(name) in dividing]
@@ -169,7 +171,13 @@ class ScoreTable:
         stated = list(zip(self._folds.tolist(), self._stated, strict=True))
         of_fold = {fold: r for fold, r in stated if r.rows and r.kind and self.tags}
         records = [r if r.rows and r.kind else of_fold.get(fold, r) for fold, r in stated]
-        return stored.with_metric_facts(records, self.table)
+        if "metric" in self.table and not all(record.version for record in records):
+            for key, rows in row_groups(self.table, ["metric"]):
+                values = self._numbers[0][rows]
+                named = cache(partial(stored.facts_of, key["metric"], values=values))
+                for row in (row for row in rows.tolist() if not records[row].version):
+                    records[row] = records[row]._replace(metric=named(records[row].metric))
+        return records
 
     @cached_property
     def _numbers(self) -> list[Array]:

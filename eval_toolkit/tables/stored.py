@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,12 +13,9 @@ from eval_toolkit.core.units import Unit
 from eval_toolkit.core.values import native
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.metrics.resolve import facts_by_name
-from eval_toolkit.tables.keys import ranks_of, row_groups, sorted_codes
+from eval_toolkit.tables.keys import ranks_of, sorted_codes
 from eval_toolkit.tables.schema import DESIGN_TIME, FOLD_TAGS, HELD_OUT, named_like
 from eval_toolkit.tables.values import times_in
-
-if TYPE_CHECKING:
-    from eval_toolkit.tables.record import PartRecord
 
 _OLD_KEYS = {"crowded": "many_features", "whole": "part_size", "single": "float32"}
 _SCALE = re.compile(r"(plain|logit|log) scale(?: from (\S+) to (\S+))?")
@@ -32,7 +29,7 @@ def with_current_keys(fields: dict[str, Any]) -> dict[str, Any]:
     return {_OLD_KEYS.get(name, name): value for name, value in fields.items()}
 
 
-def _facts_of(name: Any, known: MetricFacts, values: Array) -> MetricFacts:
+def facts_of(name: Any, known: MetricFacts, values: Array) -> MetricFacts:
     """A metric's facts by its name, as far as the scores and what is `known` agree with them."""
     if known.key or (facts := facts_by_name(str(name).strip().lower())) is None:
         return known
@@ -43,20 +40,6 @@ def _facts_of(name: Any, known: MetricFacts, values: Array) -> MetricFacts:
         return facts
     are_percentages = high == 1 and not ((values < 100 * low) | (values > 100)).any()
     return facts._replace(bounds=(100 * low, 100), null=None) if are_percentages else known
-
-
-def with_metric_facts(records: list["PartRecord"], scores: pd.DataFrame) -> list["PartRecord"]:
-    """The record of each score, where it lacks them with the facts that the metric's name gives."""
-    if "metric" not in scores or all(record.version for record in records):
-        return records
-    records, values = list(records), scores["value"].to_numpy()
-    for key, rows in row_groups(scores, ["metric"]):
-        older = [row for row in rows.tolist() if not records[row].version]
-        known = {records[row].metric for row in older}
-        found = {facts: _facts_of(key["metric"], facts, values[rows]) for facts in known}
-        for row in older:
-            records[row] = records[row]._replace(metric=found[records[row].metric])
-    return records
 
 
 def filled_tag(tags: pd.DataFrame, *names: str) -> Any:

@@ -18,6 +18,7 @@ _WORDS: dict[str, Any] = {"true": 1, "false": 0}
 _WORDS |= dict.fromkeys(["", "na", "n/a", "<na>", "nan", "nat", "none", "null"])
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T].*)?")
 _DURATION = re.compile(r"-?\d+ days?\b.*")
+_LONGEST_TUPLE = 10  # A longer list is no tag or ID, but data such as an embedding.
 
 
 def _number(text: str) -> int | float:
@@ -53,7 +54,7 @@ def as_typed(values: list[Any]) -> list[Any]:
 
 def times_in(column: Series) -> Series:
     """A column of times, whose numbers may have been read as text."""
-    if column.dtype.kind != "O":
+    if column.dtype.kind not in "OU":
         return read_times(column)
     coded = encode(column, warn_alike=False)
     return read_times(pd.Series(as_typed(coded.values), name=column.name)).take(coded.codes)
@@ -118,7 +119,10 @@ def with_one_type(column: Series) -> Series:
     Parquet turns tuples into arrays. Where a reloaded table was stacked on a fresh one, some
     values have become text.
     """
-    cells = [tuple(v) if isinstance(v, list | np.ndarray) else v for v in column.tolist()]
+    cells = column.tolist()
+    if any(isinstance(cell, list | np.ndarray) and len(cell) > _LONGEST_TUPLE for cell in cells):
+        return column
+    cells = [tuple(cell) if isinstance(cell, list | np.ndarray) else cell for cell in cells]
     coded = factorize(pd.Series(cells, name=column.name, dtype=object))
     typed = [value for value in coded.values if not isinstance(value, str)]
     lookup = Lookup(typed if len(typed) < len(coded.values) else [])

@@ -12,9 +12,8 @@ from eval_toolkit.core.design import KINDS
 from eval_toolkit.core.errors import warn
 from eval_toolkit.core.frames import with_tags_first
 from eval_toolkit.core.labels import class_name, has_several
-from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.responses import Responses
-from eval_toolkit.tables.record import PartRecord, free_name, from_text
+from eval_toolkit.tables.record import PartRecord, free_name
 from eval_toolkit.tables.schema import (
     DECISION,
     DESIGN,
@@ -38,10 +37,6 @@ KIND, DETAIL, *_SOURCES, TIME = _DESIGN
 def design_cells(record: PartRecord) -> Record:
     """The cells `design_kind` and `design_detail`. Many subgroups have the same."""
     return {KIND: record.kind, DETAIL: record.text()}
-
-
-def with_scale(text: str, metric: MetricSpec) -> str:
-    return from_text(PartRecord, "", text)._replace(metric=metric.facts).text()
 
 
 def _finish(table: pd.DataFrame, last: Iterable[Hashable]) -> pd.DataFrame:

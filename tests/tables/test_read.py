@@ -106,3 +106,25 @@ def test_booleans_and_numbers_are_read_in_any_spelling():
     np.testing.assert_array_equal(as_floats(texts), [1, 0, 1, 7, np.nan, np.nan, np.nan, 1])
     assert Lookup([False, True]).labels(texts[:3]).tolist() == [True, False, True]
     assert Lookup(["007", "7"]).labels(pd.Series(["7", "007"])).tolist() == ["7", "007"]
+
+
+@pytest.mark.parametrize("cell", [{"C": 1}, np.ones(384)], ids=["dictionary", "embedding"])
+@each_reader
+def test_a_column_of_dictionaries_or_embeddings_is_carried_as_it_is(table, read, cell):
+    found = read(table.assign(extra=[cell] * len(table)))
+    assert all(kept is cell for kept in found.get("extra", []))
+    expected = read(table).drop(columns="design_detail", errors="ignore")
+    pd.testing.assert_frame_equal(found[expected.columns], expected)
+
+
+def test_arrow_text_is_read_as_other_text_is():
+    table = PREDICTIONS[["y_true", "proba_1"]]
+    timed = table.assign(design_time=range(120))
+    pd.testing.assert_frame_equal(
+        et.metric_interval(timed.astype(str).convert_dtypes(dtype_backend="pyarrow"), "brier"),
+        et.metric_interval(timed, "brier"),
+    )
+    sites = table.assign(held_out=["a", "b", "A ", "a"] * 30)
+    with pytest.warns(et.EvalToolkitWarning, match="'A '"):
+        scores = et.score_predictions(sites.convert_dtypes(dtype_backend="pyarrow"), "brier")
+    assert scores["n_scored"].tolist() == [90, 30]

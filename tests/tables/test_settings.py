@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import eval_toolkit as et
+from eval_toolkit.tables.record import read_records
 from tests.helpers import refused, study, study_frame, through_csv
 
 DF = study_frame().assign(w=lambda df: 1 + 5 * (df["x"] > 0.8))
@@ -113,3 +114,27 @@ def test_outside_risks_are_scored_at_their_horizon():
     with refused("different values of horizon"):
         later = et.attach_folds(table.assign(model="later"), fold, horizon=7)
         et.score_predictions(pd.concat([predictions, later]), "brier")
+
+
+@pytest.mark.parametrize("by", [[], ["half"]])
+@pytest.mark.parametrize(
+    ("labels", "pos_label", "positive"),
+    [([0, 1], None, 1), ([False, True], 0, False), (["y", "n"], "n", "n"), (["y", "n"], None, "y")],
+)
+def test_a_score_records_its_positive_rows(labels, pos_label, positive, by):
+    df = DF.assign(label=np.take(labels, DF["label"]), half=DF["id"] % 2)
+    folds = list(et.KFoldSplitter(3).iter_folds(study(df)))
+    scorer = et.CVScorer(LogisticRegression(), "roc_auc", pos_label=pos_label)
+    predictions, scores = scorer.predict(folds, keep=by), scorer.score(folds, by=by)
+    keys = ["fold", *by]
+    expected = predictions.assign(n=predictions["y_true"] == positive).groupby(keys)["n"].sum()
+    for table in (
+        scores,
+        et.score_predictions(through_csv(predictions), "roc_auc", by=keys),
+        et.attach_folds(scores, folds, tags=by),
+    ):
+        codes, records = read_records(table.sort_values(keys))
+        assert [records[code].n_positive for code in codes] == expected.tolist()
+    if not by:  # Nothing says which of two names another framework took as positive.
+        (record, *_) = read_records(et.attach_folds(scores[["fold", "value"]], folds))[1]
+        assert (record.n_positive is None) == isinstance(positive, str)

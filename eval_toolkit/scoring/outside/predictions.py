@@ -1,7 +1,6 @@
 """Another framework's predictions as a prediction table."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,44 +9,24 @@ from eval_toolkit.core.columns import Array, Series, missing_column, read_number
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold
 from eval_toolkit.core.labels import distinct, read_labels
-from eval_toolkit.core.root import Root
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.scoring._columns import labels_of
 from eval_toolkit.scoring.outside.rows import align
 from eval_toolkit.scoring.outside.table import OutsideTable
 from eval_toolkit.tables import write
 from eval_toolkit.tables.read import notes_in
-from eval_toolkit.tables.schema import DECISION, PREFIXES, RISK, Y_PRED, Y_TRUE, is_output_column
+from eval_toolkit.tables.responses import response_names
+from eval_toolkit.tables.schema import RISK, Y_PRED, Y_TRUE
 from eval_toolkit.tables.values import Lookup, as_floats
-
-
-def response_names(table: pd.DataFrame, root: Root, horizon: float | None) -> list[Any]:
-    """The columns that hold what a model predicted."""
-    fixed = [Y_PRED, DECISION, *(f"{Y_PRED}_{label}" for label in root.label_cols)]
-    fixed += [] if horizon is None else [RISK]
-    return [
-        name
-        for name in table
-        if name in fixed
-        or str(name).startswith(tuple(PREFIXES.values()))
-        or (Y_PRED not in table and is_output_column(name))
-    ]
-
-
-def _as_numbers(column: Series) -> Array:
-    dtype: Any = getattr(column.dtype, "numpy_dtype", column.dtype)
-    if dtype in (np.float16, np.float32):
-        return column.to_numpy(dtype=np.float32, na_value=np.nan)
-    if dtype.kind in "biu" and not column.hasnans:
-        return column.to_numpy(dtype=dtype)
-    return read_numbers(column, "numbers")
 
 
 def _typed_like(column: Series, labels: Array | None) -> Array:
     """The column in the type of the labels, which a file may have changed; or else as numbers."""
-    if labels is None or labels.dtype.kind in "iuf":
-        return _as_numbers(column)
-    return Lookup(distinct(labels)).labels(column)
+    if labels is not None and labels.dtype.kind not in "iuf":
+        return Lookup(distinct(labels)).labels(column)
+    if (values := column.to_numpy()).dtype.kind not in "biuf":
+        return read_numbers(column, "numbers")
+    return values.astype(np.float32) if values.dtype == np.float16 else values
 
 
 def _disagree(given: Array, labels: Array) -> Array:
@@ -128,7 +107,7 @@ def attach_predictions(
             f"horizon={horizon:g} needs a column 'risk', with each row's probability of an event "
             "by then. Add it, or leave horizon out."
         )
-    names = response_names(table, root, horizon)
+    names = response_names(table, root.label_cols, horizon is not None)
     label_names = [Y_TRUE, *(f"{Y_TRUE}_{label}" for label in root.label_cols)]
     reserved = [id_name, "n_train", "row", "note", *label_names, *names]
     outside = OutsideTable(table, folds, tags, ["model", "part"], reserved)

@@ -9,14 +9,7 @@ import pandas as pd
 from eval_toolkit.core.columns import Array, Series, factorize
 from eval_toolkit.core.design import after_purging
 from eval_toolkit.core.errors import warn
-from eval_toolkit.core.folds import (
-    Fold,
-    check_parts,
-    each_fold,
-    part_of,
-    resolved_fold,
-    show_tags,
-)
+from eval_toolkit.core.folds import Fold, check_parts, each_fold, part_of, resolved_fold, show_tags
 from eval_toolkit.core.progress import progress_bar
 from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.links.algorithms.goals import connect_by_codes

@@ -1,7 +1,7 @@
-"""Converters and limits for the arguments that several splitters share."""
+"""The arguments that several splitters share: their checks, their limits and their meaning."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -15,8 +15,9 @@ from eval_toolkit.core.arguments import (
     is_number,
     is_whole,
 )
-from eval_toolkit.core.errors import SplitError, show, show_some
+from eval_toolkit.core.errors import SplitError, show, show_some, warn
 from eval_toolkit.core.values import FrozenMapping
+from eval_toolkit.extend import apportion
 
 MAX_FOLDS = 100_000
 _MAY_BE_ZERO = ("horizon", "label_end_col", "id_col")  # A column may be named 0.
@@ -73,6 +74,19 @@ def check_stratify(stratify: Hashable | Iterable[Hashable]) -> Stratify:
     return tuple(as_names(stratify))
 
 
+def check_balance(balance: Hashable | Iterable[Hashable]) -> tuple[Hashable, ...]:
+    if balance is None:
+        return ()
+    if isinstance(balance, bool) or not isinstance(balance, Hashable | list | set | pd.Index):
+        raise SplitError(f"balance={show(balance)} must name columns. Pass names, not values.")
+    return tuple(as_names(balance))
+
+
+def check_bins_apply(stratify: Stratify, bins: int | None) -> None:
+    if bins is not None and not stratify:
+        raise SplitError(f"bins={bins} has no effect with stratify=False. Drop one of the two.")
+
+
 def _as_typed(name: str, share: Any) -> float:
     check_probability(name, share, 0.8)
     return float(Fraction(str(share)))  # By way of text, a float32's 0.29 stays 0.29.
@@ -105,6 +119,31 @@ def train_share(ratio: Ratio) -> float:
     return ratio["train"] if isinstance(ratio, Mapping) else ratio
 
 
+def part_sizes(n: int, ratio: Ratio) -> dict[str, int]:
+    shares = shares_of(ratio)
+    sizes = dict(zip(shares, apportion(n, shares.values()), strict=True))
+    for name, size in sizes.items():
+        if not size:
+            raise SplitError(
+                f"ratio={ratio} leaves part {name!r} with none of the {n:,} rows, but every part "
+                "needs at least one. Give it a larger share, or use more rows."
+            )
+    return sizes
+
+
+def warn_if_far(wanted: Mapping[str, int], got: Sequence[int], units: str) -> bool:
+    """Warn and return True if a part is off by 5% of all the rows, or by 25% of its size."""
+    total = sum(got)
+    for (name, size), actual in zip(wanted.items(), got, strict=True):
+        if abs(actual - size) > max(1, min(total / 20, size / 4)):
+            warn(
+                f"Whole {units} do not come near the ratio: part {name!r} has {actual / total:.1%} "
+                f"of the rows and not {size / total:.1%}. Report the sizes, or change the ratio."
+            )
+            return True
+    return False
+
+
 def _plain(value: Any) -> Any:
     if not is_number(value) or type(value) in (int, float):
         return value
@@ -115,11 +154,3 @@ def in_force(**settings: Any) -> FrozenMapping[Any]:
     """For `Design.settings`. A horizon of 0 counts, since it had to be stated."""
     stated = {name for name in _MAY_BE_ZERO if settings.get(name) is not None}
     return FrozenMapping({k: _plain(v) for k, v in settings.items() if v or k in stated})
-
-
-def check_balance(balance: Hashable | Iterable[Hashable]) -> tuple[Hashable, ...]:
-    if balance is None:
-        return ()
-    if isinstance(balance, bool) or not isinstance(balance, Hashable | list | set | pd.Index):
-        raise SplitError(f"balance={show(balance)} must name columns. Pass names, not values.")
-    return tuple(as_names(balance))

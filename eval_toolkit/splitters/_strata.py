@@ -1,8 +1,10 @@
-"""Reading strata from a slice, and shuffling rows within them."""
+"""Reading strata from a slice, and dealing their rows to parts."""
 
 from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -15,29 +17,25 @@ from eval_toolkit.core.columns import (
     encode,
     encode_together,
     is_continuous,
+    narrow,
 )
 from eval_toolkit.core.errors import SplitError, show_some, warn
 from eval_toolkit.core.labels import missing_label_remedy
 from eval_toolkit.core.slices import EvalSlice, peek, root_of, single_label
+from eval_toolkit.extend import apportion
 from eval_toolkit.splitters._options import Stratify
+from eval_toolkit.splitters.algorithms.allocation import allocate, deal, deal_in_turn
+from eval_toolkit.splitters.algorithms.multilabel import balance_rows, membership, reach_every_part
 
 MAX_CATEGORIES = 10_000  # Keeps the squared loads of the balancing within 64 bits.
 
 
-def check_bins_apply(stratify: Stratify, bins: int | None) -> None:
-    if bins is not None and not stratify:
-        raise SplitError(f"bins={bins} has no effect with stratify=False. Drop one of the two.")
-
-
-def _encode(data: EvalSlice, column: Series) -> Coded:
-    root = root_of(data)
-    if column.name not in (root.label_cols or (root.label_col,)):
-        return encode(column)
-    return encode(column, remedy=missing_label_remedy(column.name, bool(root.label_cols)))
-
-
 def _read_column(data: EvalSlice, column: Series, bins: int | None) -> Coded:
-    coded = _encode(data, column)
+    root = root_of(data)
+    if column.name in (root.label_cols or (root.label_col,)):
+        coded = encode(column, remedy=missing_label_remedy(column.name, bool(root.label_cols)))
+    else:
+        coded = encode(column)
     if bins is None:
         if is_continuous(column, coded):
             raise SplitError(
@@ -82,69 +80,66 @@ def read_strata(data: EvalSlice, stratify: Stratify, bins: int | None) -> Coded:
     return encode_together([_read_column(data, column, bins) for column in columns])
 
 
-def read_balanced(
+@attrs.frozen(eq=False)
+class Proportions:
+    """What a splitter keeps in proportion: one column of strata, or columns `separately`.
+
+    `settings` are the splitter's `stratify`, `balance` and `bins` as they apply to this data.
+    """
+
+    columns: list[Coded]
+    separately: bool
+    settings: dict[str, Any]
+
+    @cached_property
+    def _membership(self) -> Any:
+        return membership([column.codes for column in self.columns])
+
+    def warn_of_small_strata(self, needed: int, consequence: str) -> None:
+        strata = self.columns[0]
+        if not self.separately and len(small := np.flatnonzero(strata.counts < needed)):
+            warn(
+                f"These strata have fewer than {needed} rows, so {consequence}: "
+                f"{show_some(strata.values[i] for i in small)}. "
+                "Merge rare values, or use fewer bins, if that matters."
+            )
+
+    def deal_evenly(self, k: int, random: np.random.RandomState) -> Array:
+        """One of `k` parts of equal size for each row."""
+        if not self.separately:
+            return deal_in_turn(self.columns[0], k, random)
+        sizes = apportion(len(self.columns[0].codes), [1] * k)
+        return balance_rows(self._membership, sizes, random)
+
+    def deal_by_size(self, sizes: dict[str, int], random: np.random.RandomState) -> Array:
+        """Each row's position in `sizes`. Every category reaches every part, or at least train."""
+        wanted, train = list(sizes.values()), list(sizes).index("train")
+        if self.separately:
+            part_of_row = balance_rows(self._membership, wanted, random)
+            return reach_every_part(self._membership, part_of_row, train, random)
+        (strata,) = self.columns
+        tiebreak = random.permutation(len(strata.counts))
+        return deal(strata, allocate(strata.counts, wanted, train, tiebreak), random)
+
+
+def read_proportions(
     data: EvalSlice, stratify: Stratify, balance: tuple[Hashable, ...], bins: int | None
-) -> list[Coded]:
-    """The columns to keep in proportion each on its own, or none if plain strata will do."""
+) -> Proportions:
     root, stratify = root_of(data), _resolved(data, stratify, bins)
+    stratify = tuple(root.names(stratify)) if isinstance(stratify, tuple) else stratify
+    balance = balance and tuple(root.names(balance))
+    in_force = root.has_label if stratify is True else stratify
+    settings = {"stratify": in_force, "balance": balance, "bins": bins}
     if stratify is True and (root.label_cols or (balance and not root.has_label)):
-        stratify, balance = False, (*root.label_cols, *(root.names(balance) if balance else ()))
+        stratify, balance = False, (*root.label_cols, *balance)
     if not balance:
-        return []
+        return Proportions([read_strata(data, stratify, bins)], False, settings)
     read = (_read_column(data, column, bins) for column in _named_columns(data, balance, "balance"))
-    coded = [
-        Coded(column.codes.astype(np.min_scalar_type(len(column.values))), column.values)
-        for column in read
-    ]
-    coded += [read_strata(data, stratify, bins)] if stratify else []
-    if (count := sum(len(column.values) for column in coded)) > MAX_CATEGORIES:
+    columns = [Coded(narrow(column.codes), column.values) for column in read]
+    columns += [read_strata(data, stratify, bins)] if stratify else []
+    if (count := sum(len(column.values) for column in columns)) > MAX_CATEGORIES:
         raise SplitError(
             f"{count:,} categories to balance is above the limit of {MAX_CATEGORIES:,}. "
             "Name fewer columns, or merge rare values."
         )
-    return coded
-
-
-def strata_settings(splitter: Any, data: EvalSlice) -> dict[str, Any]:
-    """A splitter's `stratify`, `balance` and `bins` as they apply to this data."""
-    root, stratify = root_of(data), _resolved(data, splitter.stratify, splitter.bins)
-    return {
-        "stratify": tuple(root.names(stratify))
-        if isinstance(stratify, tuple)
-        else stratify and root.has_label,
-        "balance": splitter.balance and tuple(root.names(splitter.balance)),
-        "bins": splitter.bins,
-    }
-
-
-def warn_of_small_strata(strata: Coded, needed: int, consequence: str) -> None:
-    if small := [strata.values[i] for i in np.flatnonzero(strata.counts < needed)]:
-        warn(
-            f"These strata have fewer than {needed} rows, so {consequence}: {show_some(small)}. "
-            "Merge rare values, or use fewer bins, if that matters."
-        )
-
-
-def shuffle_within(strata: Coded, parts: Array, random: np.random.RandomState) -> Array:
-    """A part for each row. `parts` lists them stratum by stratum, and is shuffled within each."""
-    parts = parts.copy()
-    for of_stratum in np.split(parts, strata.counts.cumsum()[:-1]):
-        random.shuffle(of_stratum)
-    if len(strata.values) == 1:
-        return parts
-    # NumPy sorts narrow integers by radix, in linear time.
-    narrow = strata.codes.astype(np.min_scalar_type(len(strata.values)))
-    part_of_row = np.empty_like(parts)
-    part_of_row[np.argsort(narrow, kind="stable")] = parts
-    return part_of_row
-
-
-def part_numbers(n_parts: int, times: int) -> Array:
-    """0, 1, ..., `n_parts - 1`, that many times over."""
-    return np.tile(np.arange(n_parts, dtype=np.min_scalar_type(n_parts)), times)
-
-
-def deal(strata: Coded, table: Array, random: np.random.RandomState) -> Array:
-    """A random part for each row, with `table[stratum, part]` rows of each kind."""
-    parts = part_numbers(table.shape[1], len(table)).repeat(table.ravel())
-    return shuffle_within(strata, parts, random)
+    return Proportions(columns, True, settings)

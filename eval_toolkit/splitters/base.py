@@ -1,4 +1,4 @@
-"""The base class of all splitters."""
+"""The base class of all splitters, and what the built-in ones add to it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
@@ -126,3 +126,18 @@ class Splitter(ABC):
         request = MetadataRequest(owner=type(self).__name__)
         request.split.add_request(param="groups", alias=True)
         return request
+
+
+class BuiltInSplitter(Splitter):
+    """The built-in splitters name their arguments alike, so their declarations follow."""
+
+    __slots__ = ()
+
+    def needed_columns(self) -> list[Hashable]:
+        arguments = ("source_col", "id_col", "groups_col", "time_col", "label_end_col")
+        given = (getattr(self, argument, None) for argument in arguments)
+        return [name for name in given if name is not None]
+
+    def fold_count(self) -> int | None:
+        k = getattr(self, "k", 1)
+        return None if k is None else int(k * getattr(self, "n_repeats", 1))

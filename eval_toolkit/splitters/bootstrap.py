@@ -5,15 +5,16 @@ from typing import Any
 
 import attrs
 import numpy as np
+from attrs.converters import optional
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.design import Design, holding_out
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold, resolved_fold
 from eval_toolkit.core.seeds import check_seed
-from eval_toolkit.extend import Sources, check_data, random_stream, read_sources
-from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.extend import check_data, random_stream, read_sources
+from eval_toolkit.splitters._options import check_column, check_repeats
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 
 def _times_drawn(n_units: int, random: np.random.RandomState) -> Array:
@@ -25,12 +26,8 @@ def _times_drawn(n_units: int, random: np.random.RandomState) -> Array:
             return counts
 
 
-def _check_optional_column(name: Hashable) -> Hashable:
-    return None if name is None else options.check_column(name)
-
-
 @attrs.frozen
-class BootstrapSplitter(Splitter):
+class BootstrapSplitter(BuiltInSplitter):
     """Train on a resample drawn with replacement, and test on the rest. Tag: `repeat`.
 
     Use it with `correct_optimism` when there are too few rows to hold some out. `train` is as
@@ -56,8 +53,8 @@ class BootstrapSplitter(Splitter):
         [0 1 4 4 5 5] [2 3]
     """
 
-    n_repeats: int = attrs.field(default=200, converter=options.check_repeats)
-    source_col: Hashable = attrs.field(default=None, converter=_check_optional_column, kw_only=True)
+    n_repeats: int = attrs.field(default=200, converter=check_repeats)
+    source_col: Hashable = attrs.field(default=None, converter=optional(check_column), kw_only=True)
     seed: int = attrs.field(default=0, converter=check_seed, kw_only=True)
 
     def iter_folds(self, data: Any) -> Iterator[Fold]:
@@ -70,6 +67,9 @@ class BootstrapSplitter(Splitter):
                 f"A bootstrap needs at least 2 {units}, so that one can be left out, but slice "
                 f"{data.name!r} has 1. Pass more data."
             )
+        design = Design("bootstrap", columns=self.needed_columns())
+        design = design.stamped(scheme="bootstrap", n_repeats=self.n_repeats, seed=self.seed)
+        design = design if sources is None else design.stamped(n_units=n_units)
         for repeat in range(self.n_repeats):
             counts = _times_drawn(n_units, random_stream(self.seed, "bootstrap", repeat))
             copies = counts if sources is None else sources.spread(counts)
@@ -77,19 +77,5 @@ class BootstrapSplitter(Splitter):
                 "train": data.take(np.arange(len(data)).repeat(copies), "train"),
                 "test": data.where(copies == 0, "test"),
             }
-            yield resolved_fold(parts, {"repeat": repeat}, self._design(sources, counts == 0))
-
-    def _design(self, sources: Sources | None, left_out: Array) -> Design:
-        design = Design("bootstrap", columns=self.needed_columns()).stamped(
-            scheme="bootstrap", n_repeats=self.n_repeats, seed=self.seed
-        )
-        if sources is None:
-            return design
-        design = design.stamped(n_units=len(left_out))
-        return holding_out(design, sources.names, left_out)
-
-    def needed_columns(self) -> list[Hashable]:
-        return [] if self.source_col is None else [self.source_col]
-
-    def fold_count(self) -> int:
-        return self.n_repeats
+            held = design if sources is None else holding_out(design, sources.names, counts == 0)
+            yield resolved_fold(parts, {"repeat": repeat}, held)

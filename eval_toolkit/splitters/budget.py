@@ -20,20 +20,18 @@ from eval_toolkit.core.folds import (
 from eval_toolkit.core.seeds import check_seed, seed_for_tags, stream
 from eval_toolkit.core.slices import EvalSlice
 from eval_toolkit.core.values import FrozenMapping
-from eval_toolkit.splitters._options import Stratify, check_bins, check_stratify
-from eval_toolkit.splitters._strata import check_bins_apply, deal, read_strata
-from eval_toolkit.splitters.algorithms.allocation import draw_in_proportion, one_each
+from eval_toolkit.splitters._options import Stratify, check_bins, check_bins_apply, check_stratify
+from eval_toolkit.splitters._strata import read_strata
+from eval_toolkit.splitters.algorithms.allocation import deal, draw_in_proportion, one_each
 
 
 def _subsample(
     data: EvalSlice, n: int, stratify: Stratify, bins: int | None, random: np.random.RandomState
 ) -> EvalSlice:
     strata = read_strata(data, stratify, bins)
-    counts = strata.counts
-    tiebreak = random.permutation(len(counts))
-    kept = draw_in_proportion(
-        counts, n, one_each(counts, counts > 0, n, tiebreak), counts, tiebreak
-    )
+    counts, tiebreak = strata.counts, random.permutation(len(strata.values))
+    at_least = one_each(counts, counts > 0, n, tiebreak)
+    kept = draw_in_proportion(counts, n, at_least, counts, tiebreak)
     return data.where(deal(strata, np.column_stack([kept, counts - kept]), random) == 0)
 
 

@@ -20,7 +20,7 @@ from eval_toolkit.core.folds import (
 )
 from eval_toolkit.core.slices import EvalSlice, positions_in
 from eval_toolkit.extend import check_data
-from eval_toolkit.splitters._options import MAX_FOLDS, check_fold_count
+from eval_toolkit.splitters._options import check_fold_count
 from eval_toolkit.splitters.base import Splitter
 
 
@@ -34,12 +34,6 @@ class _Packed(NamedTuple):
 
 
 def _pack(fold: Fold, data: EvalSlice, splitter: Splitter) -> _Packed:
-    if is_bootstrap(fold):
-        raise SplitError(
-            f"{type(splitter).__name__} draws rows with replacement, and crossing would drop the "
-            "copies. Split with the other splitter first, and resample each of its folds with "
-            "fold.refine('train', BootstrapSplitter())."
-        )
     bits = {}
     for name, part in fold.items():
         positions = positions_in(data, part)
@@ -47,10 +41,11 @@ def _pack(fold: Fold, data: EvalSlice, splitter: Splitter) -> _Packed:
             raise SplitError(f"{type(splitter).__name__} yields rows from outside its data.")
         mask = np.zeros(len(data), dtype=bool)
         mask[positions] = True
-        if np.count_nonzero(mask) < len(part):
+        if np.count_nonzero(mask) < len(part) or is_bootstrap(fold):
             raise SplitError(
-                f"{type(splitter).__name__} repeats rows in part {name!r}, which crossing would "
-                "drop. Cross first, and resample afterwards."
+                f"{type(splitter).__name__} repeats rows in part {name!r}, and crossing would drop "
+                "the copies. Split with the other splitter first, and resample each of its folds "
+                "with fold.refine('train', BootstrapSplitter())."
             )
         bits[name] = np.packbits(mask)
     designs = fold.design
@@ -68,11 +63,7 @@ def _pack_both(first: Splitter, second: Splitter, data: EvalSlice) -> list[list[
             if fold is not None:
                 side.append(_pack(fold, data, splitter))
         a, b = (max(len(side), count) for side, count in zip(sides, declared, strict=True))
-        if a * b > MAX_FOLDS:
-            raise SplitError(
-                f"Crossing at least {a:,} folds with at least {b:,} would pass the limit of "
-                f"{MAX_FOLDS:,} folds. Lower k."
-            )
+        check_fold_count(a * b, f"Crossing at least {a:,} folds with at least {b:,}", "Lower k.")
     return sides
 
 

@@ -5,17 +5,14 @@ from collections.abc import Hashable, Iterator
 import attrs
 
 from eval_toolkit.core.arguments import check_whole
-from eval_toolkit.core.durations import Duration, check_label_span
+from eval_toolkit.core.durations import Duration
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold, check_parts, masked_fold
 from eval_toolkit.core.slices import EvalSlice
 from eval_toolkit.core.spans import Spans
-from eval_toolkit.extend import read_duration
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._periods import TimeSplitter, check_window
-from eval_toolkit.splitters._sizes import part_sizes, warn_if_far
-from eval_toolkit.splitters.algorithms.purging import known_before
-from eval_toolkit.splitters.algorithms.timeline import Timeline
+from eval_toolkit.splitters._periods import TimeSplitter
+from eval_toolkit.splitters.algorithms.timeline import cut_time, known_before
 
 
 @attrs.frozen
@@ -54,30 +51,20 @@ class WalkForwardSplitter(TimeSplitter):
 
     def __attrs_post_init__(self) -> None:
         options.check_fold_count(check_whole("k", self.k, 1), f"k={self.k}", "Lower k.")
-        check_label_span(self.horizon, self.label_end_col)
-        read_duration("gap", self.gap)
-        check_window(self.window)
-
-    def _durations(self) -> dict[str, Duration]:
-        return {"gap": self.gap, "window": self.window or 0}
+        super().__attrs_post_init__()
 
     def _split(self, data: EvalSlice, spans: Spans) -> Iterator[Fold]:
-        timeline = Timeline.cut(spans.start, [1] * (self.k + 1), f"k={self.k}", self.time_col)
-        for fold in range(self.k):
-            if not known_before(spans, timeline.first_time(fold + 1)).any():
+        _, *periods = cut_time(spans.start, [1] * (self.k + 1), f"k={self.k}", self.time_col)
+        for fold, period in enumerate(periods):
+            if not known_before(spans, period.first).any():
                 raise SplitError(
                     f"Purging leaves fold {fold} with no training rows. "
                     "Shorten the labels or the gap, widen the window, or lower k."
                 )
-        for fold in range(self.k):
-            ends = timeline.first_time(fold + 1), timeline.last_time(fold + 1)
-            masks = {"train": known_before(spans, ends[0]), "test": timeline.in_block(fold + 1)}
-            yield masked_fold(
-                data, masks, {"fold": fold}, self._design(spans, *ends, "walk-forward")
-            )
-
-    def fold_count(self) -> int:
-        return int(self.k)
+        for fold, period in enumerate(periods):
+            masks = {"train": known_before(spans, period.first), "test": period.holds(spans.start)}
+            design = self._design(spans, period, "walk-forward")
+            yield masked_fold(data, masks, {"fold": fold}, design)
 
 
 @attrs.frozen
@@ -111,30 +98,17 @@ class TimeRatioSplitter(TimeSplitter):
     label_end_col: Hashable = attrs.field(default=None, kw_only=True)
     gap: Duration = attrs.field(default=0, kw_only=True)
 
-    def __attrs_post_init__(self) -> None:
-        check_label_span(self.horizon, self.label_end_col)
-        read_duration("gap", self.gap)
-
-    def _durations(self) -> dict[str, Duration]:
-        return {"gap": self.gap}
-
     def _split(self, data: EvalSlice, spans: Spans) -> Iterator[Fold]:
-        given = part_sizes(len(data), self.ratio)
+        given = options.part_sizes(len(data), self.ratio)
         names = sorted(given, key=lambda name: (name == "test") - (name == "train"))
         sizes = {name: given[name] for name in names}
-        request = f"ratio={self.ratio}"
-        timeline = Timeline.cut(spans.start, list(sizes.values()), request, self.time_col)
-        masks = [timeline.in_block(block) for block in range(len(names))]
-        warn_if_far(sizes, [int(mask.sum()) for mask in masks], "timestamps")
-        for block, mask in enumerate(masks[:-1]):
-            mask &= known_before(spans, timeline.first_time(block + 1))
+        periods = cut_time(spans.start, list(sizes.values()), f"ratio={self.ratio}", self.time_col)
+        masks = [period.holds(spans.start) for period in periods]
+        options.warn_if_far(sizes, [int(mask.sum()) for mask in masks], "timestamps")
         ratio, designs = options.train_share(self.ratio), {}
-        for block, name in enumerate(names[1:], start=1):
-            ends = timeline.first_time(block), timeline.last_time(block)
-            designs[name] = self._design(spans, *ends, "time ratio", ratio=ratio)
+        for before, name, period in zip(masks, names[1:], periods[1:], strict=False):
+            before &= known_before(spans, period.first)
+            designs[name] = self._design(spans, period, "time ratio", ratio=ratio)
         fold = masked_fold(data, dict(zip(names, masks, strict=True)), {"ratio": ratio}, designs)
         check_parts(fold, "Purging took them all: shorten the labels or the gap.")
         yield fold
-
-    def fold_count(self) -> int:
-        return 1

@@ -18,7 +18,7 @@ from eval_toolkit.core.slices import EvalSlice, root_of, single_label
 from eval_toolkit.core.values import native
 from eval_toolkit.extend import check_data, read_sources
 from eval_toolkit.splitters._options import check_fold_count, in_force
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 _ROW_K_FOLDS = (sk.KFold, sk.StratifiedKFold, sk.RepeatedKFold, sk.RepeatedStratifiedKFold)
 # The kind and scheme of scikit-learn's own splitters. A subclass may do anything.
@@ -52,7 +52,7 @@ def _check_cv(cv: Any) -> Any:
 
 
 @attrs.frozen
-class SklearnSplitter(Splitter):
+class SklearnSplitter(BuiltInSplitter):
     """Wrap a scikit-learn splitter, so that it yields `Fold` objects. Tag: `fold`.
 
     The folds are scikit-learn's, so they can change with its version. Folds of scikit-learn's
@@ -101,18 +101,14 @@ class SklearnSplitter(Splitter):
         y = None
         if root.has_label:
             y = np.asarray(data.y if root.label_cols else plain(data.y))
-        groups = None
-        if self.groups_col is not None:
-            groups = read_sources(data, self.groups_col).codes
+        groups = None if self.groups_col is None else read_sources(data, self.groups_col).codes
         try:
             n_folds = int(self.cv.get_n_splits(X, y, groups))
             check_fold_count(n_folds, name, "Ask it for fewer.")
             design = self._design(n_folds)
             for number, (train, test) in enumerate(self.cv.split(X, y, groups)):
-                parts = {"train": train, "test": test}
-                fold = Fold(
-                    {k: data.take(np.sort(v), k) for k, v in parts.items()}, {"fold": number}
-                )
+                parts = {"train": np.sort(train), "test": np.sort(test)}
+                fold = Fold({k: data.take(rows, k) for k, rows in parts.items()}, {"fold": number})
                 check_parts(fold, f"Ask {name} for fewer folds.")
                 if np.isin(test, train).any():
                     raise SplitError(f"{name} puts rows in both train and test of fold {number}.")
@@ -122,9 +118,6 @@ class SklearnSplitter(Splitter):
         except ValueError as error:
             hint = " Pass groups_col=." if groups is None and "groups" in str(error) else ""
             raise SplitError(f"{name} cannot split this data: {error}{hint}") from error
-
-    def needed_columns(self) -> list[Hashable]:
-        return [] if self.groups_col is None else [self.groups_col]
 
     def fold_count(self) -> int | None:
         try:

@@ -16,7 +16,7 @@ from eval_toolkit.core.errors import SplitError, show
 from eval_toolkit.core.folds import Fold, masked_fold
 from eval_toolkit.extend import check_data
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 
 def _check_salt(salt: str) -> str:
@@ -26,7 +26,7 @@ def _check_salt(salt: str) -> str:
 
 
 @attrs.frozen
-class HashSplitter(Splitter):
+class HashSplitter(BuiltInSplitter):
     """Split by a hash of each row's ID. Tag: `ratio`.
 
     Use it for data that grows: a row keeps its part when other rows are added or removed.
@@ -96,9 +96,3 @@ class HashSplitter(Splitter):
                 "which are always spelt one way. Convert the column."
             )
         return hashlib.sha256(f"{self.salt}:{value}".encode()).digest()[:8]
-
-    def needed_columns(self) -> list[Hashable]:
-        return [self.id_col]
-
-    def fold_count(self) -> int:
-        return 1

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, factorize
+from eval_toolkit.core.columns import Array, factorize, first_rows
 from eval_toolkit.core.design import Design, read_axis
 from eval_toolkit.core.errors import SplitError, show_some
 from eval_toolkit.core.folds import Fold
@@ -15,10 +15,10 @@ from eval_toolkit.core.seeds import stream
 from eval_toolkit.core.slices import EvalSlice, peek, root_of
 from eval_toolkit.core.spans import read_spans
 from eval_toolkit.core.times import read_order, time_column
+from eval_toolkit.extend import Sources
 from eval_toolkit.splitters.algorithms.balancing import pack_at_random
 from eval_toolkit.splitters.algorithms.events import last_events
-from eval_toolkit.splitters.algorithms.purging import known_before
-from eval_toolkit.splitters.algorithms.timeline import Timeline
+from eval_toolkit.splitters.algorithms.timeline import cut_time, known_before
 from eval_toolkit.splitters.pairs import pair_masks
 from eval_toolkit.splitters.sources import MAX_CELLS
 
@@ -51,16 +51,14 @@ def _of_rows(classes: Array, k: int, random: Random) -> Masks:
 
 
 def _of_sources(design: Design, rows: EvalSlice, classes: Array, k: int, random: Random) -> Masks:
-    sources = read_axis(rows, design)[0].sorted()
-    height, width = len(sources.values), int(classes.max()) + 1
-    if height < 2:
+    sources = Sources(read_axis(rows, design)[0])
+    if (height := len(sources.names)) < 2:
         raise NoInnerFolds(f"the training rows hold only 1 source of {show_some(design.columns)}")
-    if height * width > MAX_CELLS:
-        classes, width = np.zeros_like(classes), 1
-    cells = np.bincount(sources.codes * width + classes, minlength=height * width)
-    counts = cells.reshape(height, width)
+    too_many = height * (classes.max() + 1) > MAX_CELLS
+    counts = sources.counts[:, None] if too_many else sources.crosstab(classes)
     # With two classes, a test part that lacks one has no AUC to tune on.
-    k = min(k, max(2, int(np.count_nonzero(counts, axis=0).min())) if width == 2 else height)
+    with_rarest = max(2, int(np.count_nonzero(counts, axis=0).min()))
+    k = min(k, with_rarest if counts.shape[1] == 2 else height)
     return _in_turn(pack_at_random(counts, [1] * k, random, n_starts=1)[sources.codes], k)
 
 
@@ -76,17 +74,14 @@ def _of_time(design: Design, rows: EvalSlice, k: int) -> Masks:
     else:
         raise NoInnerFolds("the folds' design does not record how far ahead a label looks")
     n_blocks = min(k + 1, len(pd.unique(spans.start)))
-    timeline = Timeline.cut(spans.start, [1] * n_blocks, "", None)
-    for block in range(n_blocks - 1, 0, -1):
-        yield known_before(spans, timeline.first_time(block)), timeline.in_block(block)
+    for period in reversed(cut_time(spans.start, [1] * n_blocks, "", None)[1:]):
+        yield known_before(spans, period.first), period.holds(spans.start)
 
 
 def _of_last_events(design: Design, rows: EvalSlice) -> Masks:
     """Each source's last events, then those before them, and so on."""
-    codes, times = (
-        read_axis(rows, design)[0].codes,
-        read_order(time_column(rows, design.columns[1])),
-    )
+    codes = read_axis(rows, design)[0].codes
+    times = read_order(time_column(rows, design.columns[1]))
     sizes, min_train = [design.settings.get("n", 1)], design.settings.get("min_train", 1)
     train = np.ones(len(rows), dtype=bool)
     while True:
@@ -118,7 +113,7 @@ def _along(design: Design, rows: EvalSlice, classes: Array, k: int, random: Rand
     return _of_rows(classes, k, random)
 
 
-def _folds(design: Design, train: EvalSlice, k: int, stratify: bool, seed: int) -> Masks:
+def _folds(design: Design, train: EvalSlice, classes: Array, k: int, seed: int) -> Masks:
     """The folds that have rows on both sides, as masks over `train`."""
     if any(isinstance(link, str) for link in design.links):
         raise NoInnerFolds("the folds' file could not keep the link by which they were purged")
@@ -126,12 +121,11 @@ def _folds(design: Design, train: EvalSlice, k: int, stratify: bool, seed: int) 
         raise NoInnerFolds(f"the data lacks the column {missing[0]!r} of the folds' design")
     # The distinct rows are split, so that the copies of a row go wherever it does.
     row_of_copy = pd.factorize(train.rows)[0]
-    rows = train.take(np.unique(row_of_copy, return_index=True)[1])
-    classes, random = _classes(rows, stratify), stream(seed, "inner folds")
+    firsts, random = first_rows(row_of_copy), stream(seed, "inner folds")
+    rows = train.take(firsts)
+    along_axes = [_along(axis, rows, classes[firsts], k, random) for axis in design.axes]
     # Crossed designs get the diagonal of their grid, which is k folds and not k².
-    for sides in zip(
-        *(_along(axis, rows, classes, k, random) for axis in design.axes), strict=False
-    ):
+    for sides in zip(*along_axes, strict=False):
         fitted, tested = np.logical_and.reduce(sides)
         for link in design.links:
             if fitted.any() and tested.any():
@@ -170,7 +164,7 @@ def inner_folds(
     `partition`, every row has to be tested exactly once, as `cross_val_predict` demands.
     """
     design, classes = inner_design(fold) or Design("rows"), _classes(train, stratify)
-    folds = list(_folds(design, train, k, stratify, seed))[::-1]
+    folds = list(_folds(design, train, classes, k, seed))[::-1]
     if folds and partition and (np.sum([tested for _, tested in folds], axis=0) != 1).any():
         raise NoInnerFolds(f"folds of the design {design.kind!r} do not test every row once")
     if not partition:
@@ -189,7 +183,7 @@ def inner_holdout(
     k = max(2, round(1 / share)) - (design.kind == "time")
     if design.kind in ("crossed", "pairs"):
         k = min(k, _MOST_TWO_WAY_BLOCKS)
-    for fitted, tested in _folds(design, train, k, stratify, seed):
+    for fitted, tested in _folds(design, train, classes, k, seed):
         # A model cannot be scored on a class that it was never shown.
         if np.isin(classes[tested], classes[fitted]).all() and _has_classes((fitted,), classes):
             return np.flatnonzero(fitted), np.flatnonzero(tested)

@@ -1,35 +1,23 @@
 """Shuffled k-fold splits."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import attrs
-import numpy as np
 
-from eval_toolkit.core.columns import Array
 from eval_toolkit.core.design import Design
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold, masked_fold
 from eval_toolkit.core.identity import short_digest
 from eval_toolkit.core.seeds import check_seed
-from eval_toolkit.core.slices import EvalSlice
-from eval_toolkit.extend import apportion, check_data, random_stream
+from eval_toolkit.extend import check_data, random_stream
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._strata import (
-    check_bins_apply,
-    part_numbers,
-    read_balanced,
-    read_strata,
-    shuffle_within,
-    strata_settings,
-    warn_of_small_strata,
-)
-from eval_toolkit.splitters.algorithms.multilabel import balance_rows, membership
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters._strata import read_proportions
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 
 @attrs.frozen
-class StratifiedKFoldSplitter(Splitter):
+class StratifiedKFoldSplitter(BuiltInSplitter):
     """Shuffled k-fold, with each class spread evenly over the folds. Tags: `repeat`, `fold`.
 
     A stratum is the set of rows that share a class, or the values of the `stratify` columns. The
@@ -48,6 +36,7 @@ class StratifiedKFoldSplitter(Splitter):
         SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
+        >>> from eval_toolkit import EvalSlice
         >>> data = EvalSlice.from_arrays([[0]] * 9, list("aaaaaabbb"))
         >>> [fold["test"].y.tolist() for fold in StratifiedKFoldSplitter(3).iter_folds(data)]
         [['a', 'a', 'b'], ['a', 'a', 'b'], ['a', 'a', 'b']]
@@ -65,7 +54,7 @@ class StratifiedKFoldSplitter(Splitter):
     )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify or self.balance, self.bins)
+        options.check_bins_apply(self.stratify or self.balance, self.bins)
         options.check_total(self.k, self.n_repeats)
 
     def iter_folds(self, data: Any) -> Iterator[Fold]:
@@ -75,16 +64,18 @@ class StratifiedKFoldSplitter(Splitter):
                 f"k={self.k} needs at least {self.k} rows, but slice {data.name!r} has "
                 f"{len(data)}. Lower k."
             )
-        dealer = self._dealer(data)
+        proportions = read_proportions(data, self.stratify, self.balance, self.bins)
+        proportions.warn_of_small_strata(self.k, "some test parts lack them")
         design = Design("rows").stamped(
             scheme="k-fold",
             k=self.k,
             n_repeats=self.n_repeats,
             seed=self.seed,
-            settings=options.in_force(**strata_settings(self, data)),
+            settings=options.in_force(**proportions.settings),
         )
         for repeat in range(self.n_repeats):
-            fold_of_row = dealer(random_stream(self.seed, "k-fold", repeat))
+            random = random_stream(self.seed, "k-fold", repeat)
+            fold_of_row = proportions.deal_evenly(self.k, random)
             # A sample of the rows is enough to tell the slices of one frame apart.
             rows = data.rows[:: len(data) // 1000 + 1].astype("<i8")
             partition = short_digest(fold_of_row.astype("<u2").tobytes() + rows.tobytes())
@@ -93,24 +84,9 @@ class StratifiedKFoldSplitter(Splitter):
                 held = design.stamped(partition=partition, block=fold)
                 yield masked_fold(data, {"train": ~test, "test": test}, tags, held)
 
-    def _dealer(self, data: EvalSlice) -> Callable[[np.random.RandomState], Array]:
-        if balanced := read_balanced(data, self.stratify, self.balance, self.bins):
-            member = membership([column.codes for column in balanced])
-            return lambda random: balance_rows(member, apportion(len(data), [1] * self.k), random)
-        strata = read_strata(data, self.stratify, self.bins)
-        warn_of_small_strata(strata, self.k, "some test parts lack them")
-        in_turn = part_numbers(self.k, len(data) // self.k + 1)[: len(data)]
-        return lambda random: shuffle_within(strata, in_turn, random)
-
-    def needed_columns(self) -> list[Hashable]:
-        return []
-
-    def fold_count(self) -> int:
-        return self.k * self.n_repeats
-
 
 @attrs.frozen
-class KFoldSplitter(Splitter):
+class KFoldSplitter(BuiltInSplitter):
     """Shuffled k-fold, for independent rows. Tags: `repeat`, `fold`.
 
     Each row is tested once in every repeat.
@@ -124,6 +100,7 @@ class KFoldSplitter(Splitter):
         SplitError: If an argument is out of range, or does not fit the data.
 
     Examples:
+        >>> from eval_toolkit import EvalSlice
         >>> data = EvalSlice.from_arrays([[0]] * 5)
         >>> list(KFoldSplitter(2).iter_folds(data))
         [Fold(train: 2, test: 3 | repeat=0, fold=0), Fold(train: 3, test: 2 | repeat=0, fold=1)]
@@ -140,9 +117,3 @@ class KFoldSplitter(Splitter):
         return StratifiedKFoldSplitter(
             self.k, stratify=False, n_repeats=self.n_repeats, seed=self.seed
         ).iter_folds(data)
-
-    def needed_columns(self) -> list[Hashable]:
-        return []
-
-    def fold_count(self) -> int:
-        return self.k * self.n_repeats

@@ -14,11 +14,11 @@ from eval_toolkit.core.times import read_order, time_column
 from eval_toolkit.extend import check_data, read_sources
 from eval_toolkit.splitters._options import check_column, in_force
 from eval_toolkit.splitters.algorithms.events import last_events
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 
 @attrs.frozen
-class LastEventsSplitter(Splitter):
+class LastEventsSplitter(BuiltInSplitter):
     """Test on each source's last rows, such as each user's last ratings. One fold, with no tags.
 
     The score is for the next events of sources that the model knows, and its interval treats the
@@ -77,9 +77,3 @@ class LastEventsSplitter(Splitter):
         design = design.stamped(scheme="last events", settings=settings)
         masks = {name: parts == number for number, name in enumerate(["train", *sizes])}
         yield masked_fold(data, masks, {}, holding_out(design, sources.names, is_tested))
-
-    def needed_columns(self) -> list[Hashable]:
-        return [self.source_col, self.time_col]
-
-    def fold_count(self) -> int:
-        return 1

@@ -15,7 +15,7 @@ from eval_toolkit.core.seeds import check_seed
 from eval_toolkit.core.slices import member_codes
 from eval_toolkit.extend import check_data, random_stream
 from eval_toolkit.splitters._options import check_column, check_k, in_force
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 
 def _check_two_columns(cols: Iterable[Hashable]) -> tuple[Hashable, ...]:
@@ -33,7 +33,7 @@ def pair_masks(first: Array, second: Array, group: int, new: str) -> tuple[Array
 
 
 @attrs.frozen
-class PairSplitter(Splitter):
+class PairSplitter(BuiltInSplitter):
     """K-fold for pairs from one pool, such as drug and drug, with new members in test. Tag: `fold`.
 
     The members of both columns are dealt at random into `k` groups of equal size. Each group is
@@ -95,6 +95,3 @@ class PairSplitter(Splitter):
 
     def needed_columns(self) -> list[Hashable]:
         return list(self.cols)
-
-    def fold_count(self) -> int:
-        return self.k

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from fractions import Fraction
 from itertools import combinations, count
 from typing import Any
 
@@ -11,16 +10,15 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.arguments import check_probability, check_whole
-from eval_toolkit.core.durations import Duration, check_label_span
+from eval_toolkit.core.durations import Duration
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold, masked_fold
 from eval_toolkit.core.slices import EvalSlice
 from eval_toolkit.core.spans import Spans
-from eval_toolkit.extend import check_data, read_duration
+from eval_toolkit.extend import check_data
 from eval_toolkit.splitters import _options as options
 from eval_toolkit.splitters._periods import TimeSplitter
-from eval_toolkit.splitters.algorithms.purging import clear_of, closed_windows
-from eval_toolkit.splitters.algorithms.timeline import Timeline
+from eval_toolkit.splitters.algorithms.timeline import Period, clear_of, cut_time, with_embargo
 
 MAX_PATH_LINES = 100_000_000
 
@@ -64,8 +62,7 @@ class PurgedKFoldSplitter(TimeSplitter):
     n_test_blocks: int = attrs.field(default=1, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        check_label_span(self.horizon, self.label_end_col)
-        read_duration("embargo", self.embargo)
+        super().__attrs_post_init__()
         if self.embargo_share != 0:
             check_probability("embargo_share", self.embargo_share, 0.01)
         if check_whole("n_test_blocks", self.n_test_blocks, 1) >= self.k:
@@ -76,20 +73,16 @@ class PurgedKFoldSplitter(TimeSplitter):
         request = f"k={self.k} with n_test_blocks={self.n_test_blocks}"
         options.check_fold_count(self.fold_count(), request, "Lower either.")
 
-    def _durations(self) -> dict[str, Duration]:
-        return {"embargo": self.embargo}
-
     def _split(self, data: EvalSlice, spans: Spans) -> Iterator[Fold]:
-        timeline = self._cut(spans)
-        embargo_times = math.ceil(Fraction(str(self.embargo_share)) * len(timeline.times))
-        windows = closed_windows(spans, timeline, embargo_times)
+        periods = self._cut(spans)
+        windows = with_embargo(spans, periods, self.embargo_share)
         self._check_training_rows(spans, windows)
+        several = self.n_test_blocks if self.n_test_blocks > 1 else None
         for fold, blocks in enumerate(combinations(range(self.k), self.n_test_blocks)):
             train = clear_of(spans, [windows[block] for block in blocks])
-            test = np.logical_or.reduce([timeline.in_block(block) for block in blocks])
-            ends = timeline.first_time(blocks[0]), timeline.last_time(blocks[-1])
-            several = self.n_test_blocks if self.n_test_blocks > 1 else None
-            design = self._design(spans, *ends, "purged k-fold", n_test_blocks=several)
+            test = np.logical_or.reduce([periods[block].holds(spans.start) for block in blocks])
+            tested = Period(periods[blocks[0]].first, periods[blocks[-1]].last)
+            design = self._design(spans, tested, "purged k-fold", n_test_blocks=several)
             yield masked_fold(data, {"train": train, "test": test}, {"fold": fold}, design)
 
     def paths(self, data: Any) -> pd.DataFrame:
@@ -114,26 +107,26 @@ class PurgedKFoldSplitter(TimeSplitter):
             [[0, 0, 1], [1, 2, 2]]
         """
         data = check_data(data)
-        timeline = self._cut(self._read_spans(data))
+        spans = self._read_spans(data)
         if (lines := len(data) * math.comb(self.k - 1, self.n_test_blocks - 1)) > MAX_PATH_LINES:
             raise SplitError(
                 f"The paths would take {lines:,} lines, above the limit of {MAX_PATH_LINES:,}. "
                 "Lower k or n_test_blocks."
             )
-        rows = [data.rows[timeline.in_block(block)] for block in range(self.k)]
+        rows = [data.rows[period.holds(spans.start)] for period in self._cut(spans)]
         next_path, pieces = [count() for _ in rows], []
         for fold, blocks in enumerate(combinations(range(self.k), self.n_test_blocks)):
             pieces += [np.broadcast_arrays(fold, rows[b], next(next_path[b])) for b in blocks]
         return pd.DataFrame(np.hstack(pieces).T, columns=["fold", "row", "path"])
 
-    def _cut(self, spans: Spans) -> Timeline:
-        return Timeline.cut(spans.start, [1] * self.k, f"k={self.k}", self.time_col)
+    def _cut(self, spans: Spans) -> list[Period]:
+        return cut_time(spans.start, [1] * self.k, f"k={self.k}", self.time_col)
 
-    def _check_training_rows(self, spans: Spans, windows: list[tuple[Any, Any]]) -> None:
+    def _check_training_rows(self, spans: Spans, windows: list[Period]) -> None:
         first_end, last_start = spans.end.min(), spans.start.max()
         for fold, closed in enumerate(combinations(windows, self.n_test_blocks)):
             # A row before all windows or after them settles most folds without a pass over rows.
-            if first_end < closed[0][0] or last_start > max(last for _, last in closed):
+            if first_end < closed[0].first or last_start > max(last for _, last in closed):
                 continue
             if not clear_of(spans, closed).any():
                 raise SplitError(

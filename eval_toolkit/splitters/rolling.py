@@ -11,16 +11,15 @@ import pandas as pd
 from eval_toolkit.core.arguments import as_names
 from eval_toolkit.core.clock import NAIVE, NUMBERS, ZONED, kind_of
 from eval_toolkit.core.columns import ticks
-from eval_toolkit.core.durations import Duration, check_label_span
-from eval_toolkit.core.errors import SplitError, show, show_some, warn
+from eval_toolkit.core.durations import Duration
+from eval_toolkit.core.errors import SplitError, show_some, warn
 from eval_toolkit.core.folds import Fold, masked_fold
 from eval_toolkit.core.slices import EvalSlice
 from eval_toolkit.core.spans import Spans
 from eval_toolkit.core.times import read_times
-from eval_toolkit.extend import read_duration
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._periods import TimeSplitter, check_window
-from eval_toolkit.splitters.algorithms.purging import known_before
+from eval_toolkit.splitters._periods import TimeSplitter
+from eval_toolkit.splitters.algorithms.timeline import Period, known_before
 
 
 def _check_cutoffs(cutoffs: Any) -> tuple[Any, ...] | None:
@@ -88,47 +87,37 @@ class RollingOriginSplitter(TimeSplitter):
     label_end_col: Hashable = attrs.field(default=None, kw_only=True)
 
     def __attrs_post_init__(self) -> None:
-        check_label_span(self.horizon, self.label_end_col)
-        check_window(self.window)
-        read_duration("gap", self.gap)
+        super().__attrs_post_init__()
         if (self.initial is None) == (not self.cutoffs):
             raise SplitError(
                 "Give exactly one of initial and cutoffs, to say where testing starts."
             )
         if self.cutoffs and self.step is not None:
             raise SplitError("step has no effect with cutoffs. Drop it, or give initial instead.")
-        for name in ("test_length", "initial", "step"):
-            given = getattr(self, name)
-            if (given is not None or name == "test_length") and not read_duration(name, given):
-                raise SplitError(f"{name}={show(given)} must be longer than zero.")
         options.check_fold_count(len(list(self.cutoffs or ())), "cutoffs", "Give fewer.")
 
+    def fold_count(self) -> None:
+        return None
+
     def _durations(self) -> dict[str, Duration]:
-        return {
-            "gap": self.gap,
-            "window": self.window or 0,
-            "test_length": self.test_length,
-            "initial": self.initial or 0,
-            "step": self.step or self.test_length,
-        }
+        durations = super()._durations()
+        return durations | {"step": durations.get("step", self.test_length)}
 
     def _split(self, data: EvalSlice, spans: Spans) -> Iterator[Fold]:
-        periods = self._filled(spans, self._periods(spans))
+        periods = self._filled(spans, self._cutoffs_and_ends(spans))
         for cutoff, _ in periods:
             if not known_before(spans, cutoff - spans.slack).any():
                 raise SplitError(
                     f"The cutoff {spans.clock.value(cutoff)} has no training rows. "
                     "Start later, shorten the labels or the gap, or widen the window."
                 )
-        for number, (cutoff, end) in enumerate(periods):
-            test = (spans.start >= cutoff - spans.slack) & (spans.start < end - spans.slack)
-            masks = {"train": known_before(spans, cutoff - spans.slack), "test": test}
+        for number, (cutoff, period) in enumerate(periods):
+            train = known_before(spans, cutoff - spans.slack)
+            masks = {"train": train, "test": period.holds(spans.start)}
             tags = {"fold": number, "cutoff": spans.clock.value(cutoff)}
-            times = spans.start[test]
-            design = self._design(spans, times.min(), times.max(), "rolling origin")
-            yield masked_fold(data, masks, tags, design)
+            yield masked_fold(data, masks, tags, self._design(spans, period, "rolling origin"))
 
-    def _periods(self, spans: Spans) -> list[tuple[Any, Any]]:
+    def _cutoffs_and_ends(self, spans: Spans) -> list[tuple[Any, Any]]:
         def after(time: Any, duration: str, steps: int = 1) -> Any:
             return spans.clock.shift(time, spans.lengths[duration], steps, latest=False)
 
@@ -146,19 +135,19 @@ class RollingOriginSplitter(TimeSplitter):
             return list(pairwise(cutoffs))
         return [(cutoff, after(cutoff, "test_length")) for cutoff in cutoffs[:-1]]
 
-    def _filled(self, spans: Spans, periods: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    def _filled(self, spans: Spans, asked: list[tuple[Any, Any]]) -> list[tuple[Any, Period]]:
+        """The cutoffs that have test rows, each with the period from the first to the last."""
         times = np.sort(spans.start)
-        edges = times.searchsorted(np.reshape(periods, (-1, 2)) - spans.slack)
-        filled = edges[:, 0] < edges[:, 1]
-        if not filled.any():
+        starts, ends = times.searchsorted(np.reshape(asked, (-1, 2)) - spans.slack).T
+        if not len(filled := np.flatnonzero(starts < ends)):
             raise SplitError(
                 f"No cutoff has test rows: column {self.time_col!r} runs from "
                 f"{spans.clock.value(times[0])} to {spans.clock.value(times[-1])}. "
                 "Shorten initial, or give cutoffs within that time."
             )
-        if empty := [str(spans.clock.value(periods[i][0])) for i in np.flatnonzero(~filled)]:
+        if empty := [str(spans.clock.value(asked[i][0])) for i in np.flatnonzero(starts >= ends)]:
             warn(
                 f"{len(empty):,} cutoff(s) without test rows are skipped: {show_some(empty, 4)}. "
                 "Lengthen test_length, or give other cutoffs, to fill every period."
             )
-        return [periods[i] for i in np.flatnonzero(filled)]
+        return [(asked[i][0], Period(times[starts[i]], times[ends[i] - 1])) for i in filled]

@@ -6,89 +6,55 @@ from typing import Any
 import attrs
 import numpy as np
 import pandas as pd
+from attrs.converters import optional
 
-from eval_toolkit.core.columns import Array
+from eval_toolkit.core.columns import Array, first_rows, narrow
 from eval_toolkit.core.design import Design, holding_out, partition_of
 from eval_toolkit.core.errors import SplitError, warn
-from eval_toolkit.core.folds import Fold, masked_fold, resolved_fold
+from eval_toolkit.core.folds import Fold, masked_fold
 from eval_toolkit.core.seeds import check_seed
-from eval_toolkit.core.slices import EvalSlice
-from eval_toolkit.extend import (
-    Sources,
-    balance_sources,
-    check_data,
-    fold_from_codes,
-    random_stream,
-    read_sources,
-)
+from eval_toolkit.extend import Sources, balance_sources, check_data, random_stream, read_sources
 from eval_toolkit.splitters import _options as options
-from eval_toolkit.splitters._sizes import part_sizes, warn_if_far
-from eval_toolkit.splitters._strata import (
-    MAX_CATEGORIES,
-    check_bins_apply,
-    read_balanced,
-    read_strata,
-    strata_settings,
-)
+from eval_toolkit.splitters._strata import MAX_CATEGORIES, Proportions, read_proportions
 from eval_toolkit.splitters.algorithms.balancing import pack_at_random
-from eval_toolkit.splitters.base import Splitter
+from eval_toolkit.splitters.base import BuiltInSplitter
 
 MAX_CELLS = 20_000_000
 
 
-def _counts_to_balance(splitter: Any, data: EvalSlice, sources: Sources) -> Array:
-    """A source × category table of the rows that a splitter is to balance."""
-    columns = read_balanced(data, splitter.stratify, splitter.balance, splitter.bins)
-    if not columns and not splitter.stratify:
+def _counts_to_balance(sources: Sources, proportions: Proportions) -> Array:
+    """A source × category table of rows."""
+    height, width = len(sources.names), sum(len(column.values) for column in proportions.columns)
+    if width == 1:
         return sources.counts[:, None]
-    columns = columns or [read_strata(data, splitter.stratify, splitter.bins)]
-    height, width = len(sources.names), sum(len(column.values) for column in columns)
     if height * width > MAX_CELLS or width > MAX_CATEGORIES:
         raise SplitError(
             f"{height:,} sources × {width:,} strata is above the limit of {MAX_CELLS:,} pairs "
             f"and {MAX_CATEGORIES:,} strata. Stratify on something coarser."
         )
-    return np.hstack([sources.crosstab(column.codes) for column in columns])
+    return np.hstack([sources.crosstab(column.codes) for column in proportions.columns])
 
 
-def _rows_per_bin(counts: Array, bin_of: Array, n_rows: int) -> list[int]:
-    # Each balanced column counts every row once.
-    rows = counts.sum(axis=1) // (counts.sum() // n_rows)
-    return [int(n) for n in np.bincount(bin_of, weights=rows)]
+def _rows_per_part(sources: Sources, part_of: Array) -> list[int]:
+    return [int(n) for n in np.bincount(part_of, weights=sources.counts)]
 
 
-def _warn_if_unbalanced(splitter: Any, data: EvalSlice, counts: Array, bin_of: Array) -> bool:
+def _warn_if_unbalanced(source_col: Hashable, counts: Array, part_of: Array) -> bool:
     """Warn and return True if a part has far more or fewer rows of a category than its share."""
-    if not splitter.balance and counts.sum() == len(data):
-        return False
-    loads = np.zeros((bin_of.max() + 1, counts.shape[1]))
-    np.add.at(loads, bin_of, counts)
+    loads = np.zeros((part_of.max() + 1, counts.shape[1]))
+    np.add.at(loads, part_of, counts)
     due = np.outer(loads.sum(axis=1), loads.sum(axis=0)) / loads.sum()
-    if not (far := np.abs(loads - due) > np.maximum(5, due / 2)).any():
-        return False
-    warn(
-        f"Whole sources of {splitter.source_col!r} cannot balance {far.any(axis=0).sum()} of the "
-        f"{counts.shape[1]} categories: a part has {loads[far][0]:,.0f} rows of one of them, "
-        f"but its share is {due[far][0]:,.0f}. Use fewer, larger parts, or report the counts."
-    )
-    return True
-
-
-def _design(splitter: Any, data: EvalSlice, sources: Sources, **settings: Any) -> Design:
-    design = Design("sources", columns=[splitter.source_col], n_units=len(sources.names))
-    return design.stamped(settings=options.in_force(**settings, **strata_settings(splitter, data)))
-
-
-def _spread(sources: Sources, bin_of: Array) -> Array:
-    return sources.spread(bin_of.astype(np.min_scalar_type(bin_of.max())))
-
-
-def _check_optional_k(k: int | None) -> int | None:
-    return None if k is None else options.check_k(k)
+    if (far := np.abs(loads - due) > np.maximum(5, due / 2)).any():
+        warn(
+            f"Whole sources of {source_col!r} cannot balance {far.any(axis=0).sum()} of the "
+            f"{counts.shape[1]} categories: a part has {loads[far][0]:,.0f} rows of one of them, "
+            f"but its share is {due[far][0]:,.0f}. Use fewer, larger parts, or report the counts."
+        )
+    return bool(far.any())
 
 
 @attrs.frozen
-class SourceDisjointKFoldSplitter(Splitter):
+class SourceDisjointKFoldSplitter(BuiltInSplitter):
     """K-fold over whole sources, for the score on a source that training never saw.
 
     A source is a set of related rows, which scikit-learn calls a group. The test parts hold about
@@ -115,6 +81,7 @@ class SourceDisjointKFoldSplitter(Splitter):
         SplitError: If the column is missing, has missing values, or has too few sources.
 
     Examples:
+        >>> from eval_toolkit import EvalSlice
         >>> data = EvalSlice.from_arrays([[0]] * 6, source=list("aaabbc"))
         >>> folds = SourceDisjointKFoldSplitter(k=None).iter_folds(data)
         >>> sorted((fold.tags["held_out"], fold["test"].rows.tolist()) for fold in folds)
@@ -122,7 +89,7 @@ class SourceDisjointKFoldSplitter(Splitter):
     """
 
     source_col: Hashable = attrs.field(default="source", converter=options.check_column)
-    k: int | None = attrs.field(default=5, converter=_check_optional_k)
+    k: int | None = attrs.field(default=5, converter=optional(options.check_k))
     n_repeats: int = attrs.field(default=1, converter=options.check_repeats, kw_only=True)
     seed: int = attrs.field(default=0, converter=check_seed, kw_only=True)
     stratify: options.Stratify = attrs.field(
@@ -134,7 +101,7 @@ class SourceDisjointKFoldSplitter(Splitter):
     )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify or self.balance, self.bins)
+        options.check_bins_apply(self.stratify or self.balance, self.bins)
         if self.k is None and self.n_repeats > 1:
             raise SplitError(
                 f"n_repeats={self.n_repeats} cannot be used with k=None, since there is only one "
@@ -145,20 +112,24 @@ class SourceDisjointKFoldSplitter(Splitter):
     def iter_folds(self, data: Any) -> Iterator[Fold]:
         data = check_data(data)
         sources = read_sources(data, self.source_col)
-        counts = _counts_to_balance(self, data, sources)
+        proportions = read_proportions(data, self.stratify, self.balance, self.bins)
+        counts = _counts_to_balance(sources, proportions)
         k, is_repeated = self._check_k(len(sources.names)), self.n_repeats > 1
-        design = _design(self, data, sources).stamped(
+        design = Design("sources", columns=[self.source_col], n_units=len(sources.names)).stamped(
             scheme="leave-one-out" if k == len(sources.names) else "k-fold",
             k=k,
             n_repeats=self.n_repeats,
             seed=self.seed if is_repeated else None,
+            settings=options.in_force(**proportions.settings),
         )
         for repeat in range(self.n_repeats):
             fold_of = self._partition(counts, k, repeat)
-            if not repeat:
-                self._warn_if_uneven(data, counts, fold_of)
+            if not repeat and proportions.separately:
+                _warn_if_unbalanced(self.source_col, counts, fold_of)
+            if not repeat and self.k:
+                self._warn_if_uneven(_rows_per_part(sources, fold_of))
             labels = sources.names if k == len(fold_of) else _label_folds(sources.names, fold_of)
-            fold_of_row, n_held_out = _spread(sources, fold_of), np.bincount(fold_of).tolist()
+            fold_of_row, n_held_out = sources.spread(narrow(fold_of)), np.bincount(fold_of).tolist()
             designs = partition_of(design, sources.names, fold_of)
             for fold in random_stream(self.seed, "source order", repeat).permutation(k).tolist():
                 tags = {"fold": fold, "held_out": labels[fold], "n_held_out": n_held_out[fold]}
@@ -175,12 +146,8 @@ class SourceDisjointKFoldSplitter(Splitter):
         random = random_stream(self.seed, "source k-fold", repeat)
         return pd.factorize(pack_at_random(counts, [1] * k, random))[0]
 
-    def _warn_if_uneven(self, data: EvalSlice, counts: Array, fold_of: Array) -> None:
-        _warn_if_unbalanced(self, data, counts, fold_of)
-        sizes = _rows_per_bin(counts, fold_of, len(data))
-        if self.k and not len(data) / 4 <= self.k * min(sizes) <= self.k * max(sizes) <= 2 * len(
-            data
-        ):
+    def _warn_if_uneven(self, sizes: list[int]) -> None:
+        if not np.mean(sizes) / 4 <= min(sizes) <= max(sizes) <= 2 * np.mean(sizes):
             warn(
                 f"Whole sources of {self.source_col!r} cannot balance the folds: test parts have "
                 f"from {min(sizes):,} to {max(sizes):,} rows. Lower k, or read scores by source."
@@ -196,15 +163,9 @@ class SourceDisjointKFoldSplitter(Splitter):
         options.check_fold_count(self.k or n_sources, "k=None", "Pass a number for k.")
         return self.k or n_sources
 
-    def needed_columns(self) -> list[Hashable]:
-        return [self.source_col]
-
-    def fold_count(self) -> int | None:
-        return self.k and self.k * self.n_repeats
-
 
 def _label_folds(names: list[Hashable], fold_of: Array) -> list[Hashable]:
-    _, firsts, sizes = np.unique(fold_of, return_index=True, return_counts=True)
+    firsts, sizes = first_rows(fold_of), np.bincount(fold_of)
     return [
         f"fold {fold}: {str(names[first])[:24]}" + (f" +{size - 1}" if size > 1 else "")
         for fold, (first, size) in enumerate(zip(firsts, sizes, strict=True))
@@ -212,7 +173,7 @@ def _label_folds(names: list[Hashable], fold_of: Array) -> list[Hashable]:
 
 
 @attrs.frozen
-class SourceDisjointRatioSplitter(Splitter):
+class SourceDisjointRatioSplitter(BuiltInSplitter):
     """A random split of whole sources, by a ratio that counts rows. Tags: `ratio`, `repeat`.
 
     It warns when whole sources do not come near the ratio. A source too large for the test share
@@ -234,6 +195,7 @@ class SourceDisjointRatioSplitter(Splitter):
         SplitError: If the column is missing, has missing values, or has too few sources.
 
     Examples:
+        >>> from eval_toolkit import EvalSlice
         >>> data = EvalSlice.from_arrays([[0]] * 100, source=["big"] * 80 + list("abcd") * 5)
         >>> list(SourceDisjointRatioSplitter(ratio=0.8).iter_folds(data))
         [Fold(train: 80, test: 20 | ratio=0.8, repeat=0)]
@@ -252,41 +214,33 @@ class SourceDisjointRatioSplitter(Splitter):
     )
 
     def __attrs_post_init__(self) -> None:
-        check_bins_apply(self.stratify or self.balance, self.bins)
+        options.check_bins_apply(self.stratify or self.balance, self.bins)
 
     def iter_folds(self, data: Any) -> Iterator[Fold]:
         data = check_data(data)
         sources = read_sources(data, self.source_col)
-        counts = _counts_to_balance(self, data, sources)
-        sizes = part_sizes(len(data), self.ratio)
+        proportions = read_proportions(data, self.stratify, self.balance, self.bins)
+        counts = _counts_to_balance(sources, proportions)
+        sizes = options.part_sizes(len(data), self.ratio)
         if len(sources.names) < len(sizes):
             raise SplitError(
                 f"{len(sizes)} parts need at least {len(sizes)} sources, but column "
                 f"{self.source_col!r} has {len(sources.names)}. Check source_col."
             )
         share, warned = options.train_share(self.ratio), False
-        design = _design(self, data, sources, ratio=share).stamped(
-            scheme="ratio", n_repeats=self.n_repeats, seed=self.seed
+        settings = options.in_force(ratio=share, **proportions.settings)
+        design = Design("sources", columns=[self.source_col], n_units=len(sources.names)).stamped(
+            scheme="ratio", n_repeats=self.n_repeats, seed=self.seed, settings=settings
         )
         for repeat in range(self.n_repeats):
             random = random_stream(self.seed, "source ratio", repeat)
             part_of = pack_at_random(counts, list(sizes.values()), random)
-            warned = (
-                warned
-                or warn_if_far(sizes, _rows_per_bin(counts, part_of, len(data)), "sources")
-                or _warn_if_unbalanced(self, data, counts, part_of)
-            )
-            designs = {
-                name: holding_out(design, sources.names, part_of == number)
-                for number, name in enumerate(sizes)
-                if name != "train"
-            }
-            tags = {"ratio": share, "repeat": repeat}
-            parts = fold_from_codes(data, _spread(sources, part_of), list(sizes))
-            yield resolved_fold(parts, tags, designs)
-
-    def needed_columns(self) -> list[Hashable]:
-        return [self.source_col]
-
-    def fold_count(self) -> int:
-        return self.n_repeats
+            if not warned:
+                warned = options.warn_if_far(sizes, _rows_per_part(sources, part_of), "sources")
+            if not warned and proportions.separately:
+                warned = _warn_if_unbalanced(self.source_col, counts, part_of)
+            parts = {name: part_of == number for number, name in enumerate(sizes)}
+            held_out = (name for name in parts if name != "train")
+            designs = {name: holding_out(design, sources.names, parts[name]) for name in held_out}
+            masks = {name: sources.spread(members) for name, members in parts.items()}
+            yield masked_fold(data, masks, {"ratio": share, "repeat": repeat}, designs)

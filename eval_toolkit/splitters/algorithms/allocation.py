@@ -1,11 +1,11 @@
-"""How many rows each part gets, in all and from each stratum. All arithmetic is exact."""
+"""How many rows of each stratum each part gets, and which. All arithmetic is exact."""
 
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
-from eval_toolkit.core.columns import Array
+from eval_toolkit.core.columns import Array, Coded, narrow
 
 
 def apportion(n: int, shares: Sequence[Fraction]) -> list[int]:
@@ -59,6 +59,30 @@ def allocate(counts: Array, sizes: Sequence[int], train: int, tiebreak: Array) -
         )
         left -= table[:, part]
     return table
+
+
+def _shuffle_within(strata: Coded, parts: Array, random: np.random.RandomState) -> Array:
+    """A part for each row. `parts` lists them stratum by stratum, and is shuffled within each."""
+    for of_stratum in np.split(parts, strata.counts.cumsum()[:-1]):
+        random.shuffle(of_stratum)
+    if len(strata.values) == 1:
+        return parts
+    part_of_row = np.empty_like(parts)
+    # NumPy sorts narrow integers by radix, in linear time.
+    part_of_row[np.argsort(narrow(strata.codes), kind="stable")] = parts
+    return part_of_row
+
+
+def deal(strata: Coded, table: Array, random: np.random.RandomState) -> Array:
+    """A random part for each row, with `table[stratum, part]` rows of each kind."""
+    parts = np.tile(narrow(np.arange(table.shape[1])), len(table))
+    return _shuffle_within(strata, parts.repeat(table.ravel()), random)
+
+
+def deal_in_turn(strata: Coded, k: int, random: np.random.RandomState) -> Array:
+    """A random part for each row. The `k` parts differ by one row at most, in each stratum too."""
+    n = len(strata.codes)
+    return _shuffle_within(strata, np.tile(narrow(np.arange(k)), n // k + 1)[:n], random)
 
 
 def cut_blocks(counts: Array, sizes: Sequence[int]) -> Array:

@@ -1,48 +1,66 @@
-"""Cutting time into blocks of whole timestamps."""
+"""Cutting time into periods, and which rows may be trained on beside a period that is tested."""
 
-from collections.abc import Hashable, Sequence
-from typing import Any
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from fractions import Fraction
+from itertools import pairwise
+from typing import Any, NamedTuple
 
-import attrs
 import numpy as np
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError
+from eval_toolkit.core.spans import Spans
 from eval_toolkit.splitters.algorithms.allocation import cut_blocks
 
 
-@attrs.frozen(eq=False)
-class Timeline:
-    """`times` are the distinct times in order, and block `i` has `times[edges[i]:edges[i + 1]]`."""
+class Period(NamedTuple):
+    """A stretch of time that includes both its ends."""
 
-    row_times: Array
-    times: Array
-    edges: Array
+    first: Any
+    last: Any
 
-    @classmethod
-    def cut(
-        cls, row_times: Array, sizes: Sequence[int], request: str, time_col: Hashable
-    ) -> "Timeline":
-        """Blocks whose rows are about in the proportions of `sizes`."""
-        times, counts = np.unique(row_times, return_counts=True)
-        if len(times) < len(sizes):
-            raise SplitError(
-                f"{request} needs at least {len(sizes)} distinct times, but column {time_col!r} "
-                f"has {len(times)}. Ask for fewer blocks, or use finer times."
-            )
-        return cls(row_times, times, cut_blocks(counts, sizes))
+    def holds(self, times: Array) -> Array:
+        return np.asarray((times >= self.first) & (times <= self.last))
 
-    @property
-    def n_blocks(self) -> int:
-        return len(self.edges) - 1
 
-    def first_time(self, block: int) -> Any:
-        return self.times[self.edges[block]]
+def cut_time(times: Array, sizes: Sequence[int], request: str, time_col: Hashable) -> list[Period]:
+    """Periods of whole timestamps, whose rows are about in the proportions of `sizes`."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < len(sizes):
+        raise SplitError(
+            f"{request} needs at least {len(sizes)} distinct times, but column {time_col!r} "
+            f"has {len(distinct)}. Ask for fewer blocks, or use finer times."
+        )
+    return [Period(distinct[a], distinct[b - 1]) for a, b in pairwise(cut_blocks(counts, sizes))]
 
-    def last_time(self, block: int) -> Any:
-        return self.times[self.edges[block + 1] - 1]
 
-    def in_block(self, block: int) -> Array:
-        first, last = self.first_time(block), self.last_time(block)
-        inside: Array = (self.row_times >= first) & (self.row_times <= last)
-        return inside
+def known_before(spans: Spans, time: float) -> Array:
+    """The rows whose labels end more than the gap before `time`, and that start in the window."""
+    cutoff = spans.shift(time, "gap", -1)
+    known: Array = spans.end < cutoff
+    if spans.lengths.get("window"):
+        known &= spans.start >= spans.shift(cutoff, "window", -1) - spans.slack
+    return known
+
+
+def with_embargo(spans: Spans, periods: list[Period], share: float) -> list[Period]:
+    """For each tested period, the time that no training label may touch.
+
+    That reaches past the period's labels by the embargo, and by a `share` of the distinct times.
+    """
+    ends = [spans.end[period.holds(spans.start)].max() for period in periods]
+    lasts = [spans.shift(end, "embargo") for end in ends]
+    if share:
+        times = np.unique(spans.start)
+        after = times.searchsorted(ends, "right") + math.ceil(Fraction(str(share)) * len(times))
+        lasts = list(map(max, lasts, times[after.clip(max=len(times)) - 1]))
+    return [Period(period.first, last) for period, last in zip(periods, lasts, strict=True)]
+
+
+def clear_of(spans: Spans, periods: Iterable[Period]) -> Array:
+    """The rows whose labels touch none of the periods."""
+    clear = np.ones(len(spans.start), dtype=bool)
+    for first, last in periods:
+        clear &= (spans.end < first) | (spans.start > last)
+    return clear

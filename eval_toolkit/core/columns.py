@@ -179,7 +179,7 @@ def loose_text(value: object) -> str:
 
 
 def _may_look_alike(values: list[Any]) -> Array:
-    """Which values share their letters and digits with another. It is much quicker to find out."""
+    """The values that share their letters and digits with another, which is quick to test."""
     texts = pd.Series(
         [
             value
@@ -197,7 +197,8 @@ def _lookalikes(values: list[Any]) -> list[list[int]]:
     if not any(isinstance(value, str | tuple) for value in values):
         return []
     spellings = defaultdict(list)
-    for position in _may_look_alike(values).tolist() if len(values) > 1000 else range(len(values)):
+    is_worth_sifting = len(values) > 1000
+    for position in _may_look_alike(values).tolist() if is_worth_sifting else range(len(values)):
         spellings[loose_text(values[position])].append(position)
     return [positions for positions in spellings.values() if len(positions) > 1]
 

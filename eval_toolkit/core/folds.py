@@ -389,8 +389,10 @@ def check_tag_names(fold: Fold, columns: Collection[Hashable]) -> None:
 
 def each_fold(folds: Iterable[Fold] | Fold) -> Iterator[Fold]:
     """The folds, lazily. Having none is an error, so that a spent generator cannot pass."""
+    if isinstance(folds, Fold) or not isinstance(folds, Iterable):
+        folds = [folds]
     empty = True
-    for fold in folds if isinstance(folds, Iterable) and not isinstance(folds, Fold) else [folds]:
+    for fold in folds:
         if not isinstance(fold, Fold):
             raise SplitError(
                 f"Expected folds, but got a value of type {type(fold).__name__}. "

@@ -43,12 +43,11 @@ def _starts(scores: pd.DataFrame) -> Series:
 def _subgroups(scores: pd.DataFrame, columns: list[Any]) -> list[_Group]:
     groups = style.natural_groups(scores, columns)
     style.check_count(len(groups), f"values of {show_some(columns)}", MAX_SUBGROUPS)
-    names = [
-        ", ".join(f"{style.short(name, 20)} {style.short(key[name], 20)}" for name in columns)
-        for key, _ in groups
-    ]
-    looks = ({"color": c} for c in colormaps["viridis"](np.linspace(0, 0.88, len(groups))))
-    return list(map(_Group, names, (rows for _, rows in groups), looks))
+    colours, subgroups = colormaps["viridis"](np.linspace(0, 0.88, len(groups))), []
+    for (key, rows), colour in zip(groups, colours, strict=True):
+        words = (f"{style.short(name, 20)} {style.short(key[name], 20)}" for name in columns)
+        subgroups.append(_Group(", ".join(words), rows, {"color": colour}))
+    return subgroups
 
 
 def _lines(scores: pd.DataFrame, columns: list[Any]) -> tuple[list[_Group], list[_Group]]:

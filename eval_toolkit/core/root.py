@@ -230,6 +230,11 @@ def _shared_index(inputs: Mapping[str, Any], n_rows: int) -> "pd.Index[Any]":
     return indexed[0][1].copy() if indexed else pd.RangeIndex(n_rows)
 
 
+def _by_column(matrix: Array) -> Array:
+    """The transpose, copied in blocks that fit the processor's cache."""
+    return np.hstack([block.T.copy() for block in np.array_split(matrix, len(matrix) // 2000 + 1)])
+
+
 def label_table(y: Any, n_rows: int, name: str = "label") -> dict[Any, Series]:
     """`y` as named columns: `name` for one label, and `name_0`, `name_1`, ... for a matrix."""
     y = y.toarray() if sparse.issparse(y) else as_pandas(y)
@@ -243,7 +248,7 @@ def label_table(y: Any, n_rows: int, name: str = "label") -> dict[Any, Series]:
     elif isinstance(y, pd.DataFrame):
         given = dict(_check_frame(y).items())
     else:
-        given = {f"{name}_{i}": column for i, column in enumerate(np.asarray(y).T)}
+        given = {f"{name}_{i}": column for i, column in enumerate(_by_column(np.asarray(y)))}
     return {key: as_column(key, values, n_rows) for key, values in given.items()}
 
 

@@ -61,6 +61,10 @@ LEAKS = {
     "hidden groups": (traits(), [("shared_groups", tuple(f"trait{i}" for i in range(5)))]),
     "crossed groups": (crossed(), [("shared_groups", ("patient",)), ("shared_groups", ("rater",))]),
     "time": (series(), [("time_overlap", ("day",))]),
+    "time with gaps": (
+        series().assign(day=lambda df: df["day"].mask(df["age"] < 20)),
+        [("time_overlap", ("day",))],
+    ),
     "indexed time": (series().set_index("day"), [("time_overlap", ("day",))]),
     "giveaway": (independent().eval("after = 2 * label"), [("giveaway", ("after",))]),
 }

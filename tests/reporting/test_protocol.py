@@ -216,6 +216,15 @@ def test_it_describes_last_events_and_pairs():
     )
 
 
+def test_it_says_how_many_folds_of_pairs_were_scored_and_that_their_seeds_count_once():
+    data = study(study_frame().assign(a=np.arange(120) % 11, b=np.arange(120) % 12))
+    folds = et.PairSplitter(["a", "b"], 3, new="one").iter_folds(data)
+    folds = [fold.tagged(seed=seed) for fold in folds for seed in (1, 2)]
+    with quietly():
+        summary = et.summarize_scores(et.CVScorer(GaussianNB(), "brier").score(folds[:4]))
+    states(et.describe_protocol(folds, summary), "2 of the 3 test sets", "averaged first")
+
+
 @pytest.mark.parametrize("positive", ["N", "Y"])
 def test_it_names_the_class_of_the_events(positive):
     frame = study_frame().assign(immune=list("NYY") * 40)

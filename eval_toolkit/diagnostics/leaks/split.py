@@ -87,7 +87,8 @@ def _check_copies(
     data: EvalSlice, labels: list[Column], columns: list[Column], is_test: Array, level: float
 ) -> tuple[list[Finding], list[str]]:
     """Test rows that equal a training row or nearly have its text, and what hid the latter."""
-    findings, gaps, n_copies, n_test = [], [], 0, int(is_test.sum())
+    findings: list[Finding] = []
+    gaps, n_copies, n_test = [], 0, int(is_test.sum())
     least = min(MIN_COPIES, MIN_COPY_SHARE * n_test)
 
     def report(check: str, how: str, key: Column, n_rows: int, p_value: float) -> None:
@@ -182,6 +183,7 @@ def check_split(
     # The rows were shuffled, so whatever was found in their order is chance.
     structure = [f for f in screened if f.check != "sorted_by_label" and f.columns]
     structure = [f for f in structure if f.check != "order" or f.columns[0].kind == "date"]
+    # Copies across the split have a test of their own.
     crossing = (_crossing(f, is_test) for f in structure if f.check != "duplicates")
 
     if stacked.unshared:
@@ -199,7 +201,8 @@ def check_split(
         findings = [f for f in findings if f.check != "shared_groups" or not f.columns[0].is_number]
         findings.append(synthetic)
 
-    context = structure + copies, stacked.setup, is_test.mean()
-    findings = [found._replace(remedy=remedy_for_split(found, *context)) for found in findings]
+    for i, found in enumerate(findings):
+        remedy = remedy_for_split(found, structure + copies, stacked.setup, is_test.mean())
+        findings[i] = found._replace(remedy=remedy)
     whole = [column for column in columns if column.kind != "prose"]
     return as_table(findings, n_tests, state_limits("check_split", whole, gaps + templates))

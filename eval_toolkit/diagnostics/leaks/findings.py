@@ -20,11 +20,8 @@ _GAPS_BY_KIND = {
     "other date": "{} may hold dates, but they cannot be read in just one way, so their order was "
     "not tested: convert them with pd.to_datetime(format=..., errors='coerce', utc=True).",
 }
-_RANKS = {
-    "giveaway": -2,
-    "synthetic_rows": -1,
-    "sorted_by_label": 1,
-}  # No split cures the first two.
+# The others have rank 0. Those that no other split can cure come first.
+_RANKS = {"giveaway": -2, "synthetic_rows": -1, "sorted_by_label": 1}
 _DTYPES: dict[str, Any] = {
     "check": str,
     "columns": object,

@@ -131,10 +131,11 @@ class _Evaluation:
         fitted, usual_note = name in self.responses, write.TUNED if self._tuned_on(name) else ""
         for metric in self.metrics:
             step, facts = f"scoring {metric.name!r}", self._facts(self._weight_col(metric))
+            facts |= parts.metric_fields(metric, self._target(metric))
             results = self._attempt(step, self._score, name, metric, groups) if fitted else None
             results = results or [(math.nan, self.failure)] * len(cells)
             for own, record, (value, note) in zip(cells, records, results, strict=True):
-                described = record._replace(metric=metric.facts, **facts)
+                described = record._replace(**facts)
                 result = {"value": value, "fit_seconds": self.seconds, "note": note or usual_note}
                 yield writer.score_row(self.model.name, metric.name, described) | own | result
 

@@ -15,6 +15,7 @@ from eval_toolkit.metrics.base import UNDEFINED, MetricSpec
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.tables import write
 from eval_toolkit.tables.keys import key_at, varies_within
+from eval_toolkit.tables.parts import metric_fields
 from eval_toolkit.tables.pooled_design import records_of_groups, score_tags
 from eval_toolkit.tables.predictions import PredictionTable, blaming_the_table
 from eval_toolkit.tables.read import optional_numbers
@@ -139,13 +140,13 @@ def score_predictions(
         records_of_groups(table, groups, tags),
         strict=True,
     )
-    lines = []
+    lines, fields = [], [metric_fields(metric, table.target) for metric in table.metrics]
     for group, (key, n_train, n_scored, record) in enumerate(described):
-        for metric, results in zip(table.metrics, scores, strict=True):
+        for metric, results, own in zip(table.metrics, scores, fields, strict=True):
             value, note = results[group]
             note = note or (write.TUNED if record.tuned else "")
             cells = (*key, metric.name, value, n_train, n_scored, math.nan, note)
-            design = write.design_cells(record._replace(metric=metric.facts, tuned=False))
+            design = write.design_cells(record._replace(**own, tuned=False))
             lines.append(dict(zip((*keys, *SCORES[2:]), cells, strict=True)) | design)
     score_table = write.score_table(lines)
     write.warn_of_notes(score_table, "score")

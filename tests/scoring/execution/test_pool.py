@@ -203,6 +203,31 @@ def test_folds_are_streamed():
     assert max(most) <= 3
 
 
+def test_a_function_is_fitted_on_a_fold_before_the_next_is_made():
+    made = []
+
+    def folds():
+        for fold in FOLDS:
+            made.append(fold)
+            yield fold
+
+    def fit(fold, seed):
+        assert made[-1].tags == fold.tags
+        return plain(fold, seed)
+
+    assert len(et.CVScorer(fit, "f1").score(folds())) == len(FOLDS)
+    next(et.CVScorer(LogisticRegression(), "f1").iter_fits(folds()))
+    assert len(made) == len(FOLDS) + 1
+
+
+def test_a_long_stream_of_small_folds_is_read_only_a_little_ahead():
+    splitter, made = et.KFoldSplitter(10, n_repeats=1000), []
+    folds = (made.append(None) or fold for fold in splitter.iter_folds(study()))
+    with pytest.raises(et.ScoringError, match="max_iter"):
+        et.CVScorer(LogisticRegression(max_iter=-1), "f1").score(folds)
+    assert len(made) < 300
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["dask"], indirect=True)
 def test_a_dask_worker_that_dies_once_is_retried(backend, tmp_path):

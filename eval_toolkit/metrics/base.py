@@ -128,10 +128,6 @@ class MetricSpec:
         facts = MetricFacts(*(getattr(self, name) for name in MetricFacts._fields))
         return facts if self.sign > 0 else facts.negated()
 
-    def scale(self) -> tuple[Bounds | None, bool | None]:
-        """The range and direction of the values as they are reported."""
-        return self.facts.bounds, self.facts.greater
-
     def bind(self, target: Target) -> "MetricSpec":
         """The metric for such labels, or else an error that says why there is none."""
         takes_risks = self.response == RISK or PROBA[0] in self.response

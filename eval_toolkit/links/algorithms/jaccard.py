@@ -133,25 +133,29 @@ def _buckets(keys: Array, leads: Array) -> tuple[Array, Array]:
     return members, np.unique(codes[members], return_counts=True)[1]
 
 
-def search(sets: GramSets, threshold: float, goal: Goal) -> None:
-    """Fill in the goal. MinHash proposes pairs (Broder 1997), and each is verified.
-
-    Few sets, a low threshold and large buckets go to the exact search.
-    """
-    bands, width = _banding(threshold)
-    exactly = np.full(len(sets.sizes), len(sets.sizes) <= EXACT_UP_TO or width < 3)
-    for keys in () if exactly.all() else _band_keys(sets, bands, width):
+def _search_by_minhash(sets: GramSets, threshold: float, goal: Goal) -> Array:
+    """Verify the pairs that MinHash proposes (Broder 1997). Returns the sets of large buckets."""
+    crowded = np.zeros(len(sets.sizes), dtype=bool)
+    for keys in _band_keys(sets, *_banding(threshold)):
         members, sizes = _buckets(keys, goal.leads)
         starts, bucket = sizes.cumsum() - sizes, np.arange(len(sizes)).repeat(sizes)
         leaders = members[starts][bucket]
         goal.record(*_verified(sets, leaders, members, threshold, goal))
         unsettled = np.bincount(bucket, goal.wants(leaders, members))[bucket] > 0
         small = (sizes <= _SMALL_BUCKET)[bucket]
-        exactly[members[unsettled & ~small]] = True
+        crowded[members[unsettled & ~small]] = True
         at = np.flatnonzero(unsettled & small & (members != leaders))
         later = (starts + sizes)[bucket[at]] - at - 1
         i, j = members[at.repeat(later)], members[ranges(at + 1, later)]
         goal.record(*_verified(sets, i, j, threshold, goal))
-    if exactly.any():
-        for i, j in search_exactly(sets, np.flatnonzero(exactly), threshold, goal):
+    return np.flatnonzero(crowded)
+
+
+def search(sets: GramSets, threshold: float, goal: Goal) -> None:
+    """Fill in the goal. Few sets, a low threshold and large buckets go to the exact search."""
+    items, (_, width) = np.arange(len(sets.sizes)), _banding(threshold)
+    if len(items) > EXACT_UP_TO and width >= 3:
+        items = _search_by_minhash(sets, threshold, goal)
+    if len(items):
+        for i, j in search_exactly(sets, items, threshold, goal):
             goal.record(i, j)

@@ -1,4 +1,4 @@
-"""Finding the passages, or runs of words, that several texts have in common.
+"""Finding the passages, or runs of words, that texts share, and short texts inside longer ones.
 
 Every passage is hashed, and sorting the hashes brings equal passages together. The words are then
 compared, so two passages that merely share a hash are never taken for equal.
@@ -39,12 +39,14 @@ def _hash_passages(words: Array, length: int) -> Array:
 def _sorted_keys(words: Words, length: int, position_mask: np.uint64, like: Array | None) -> Array:
     """A key for each passage, with its hash in the high bits and its position in the low ones.
 
-    With both in one number, the keys sort in place, which is much faster than an argsort.
+    With both in one number, the keys sort in place, which is much faster than an argsort. `like` is
+    as for `_repeated_runs`.
     """
-    sizes, wanted = words.ends - words.starts, None
+    wanted = None
     if like is not None:
         examples = words.numbers[ranges(like, np.full(len(like), length))]
         wanted = pd.Index(_hash_passages(examples, length)[::length]).unique()
+    sizes = words.ends - words.starts
     n_passages = np.maximum(sizes - length + 1, 0)
     keys, end = np.empty(n_passages.sum(), dtype=np.uint64), 0
     for batch in with_progress(batches(sizes, _BATCH), "texts"):

@@ -71,14 +71,18 @@ def test_no_link_is_false_or_missed(texts, words, max_rows):
     )
 
 
-@given(TEXTS, WORDS, MAX_ROWS, st.sampled_from([1, 3, 100]))
-def test_colliding_hashes_and_small_batches_change_nothing(texts, words, max_rows, batch):
+@given(TEXTS, WORDS, MAX_ROWS, st.sampled_from([1, 3, 100]), st.integers(1, 5))
+def test_colliding_hashes_and_small_batches_change_nothing(texts, words, max_rows, batch, floor):
     def two_hashes(numbers, length):
         return (numbers[length - 1 :] % 2).astype(np.uint64) << np.uint64(63)
 
-    with quietly(), mock.patch.multiple(algorithm, _hash_passages=two_hashes, _BATCH=batch):
+    with (
+        quietly(),
+        mock.patch.multiple(algorithm, _hash_passages=two_hashes, _BATCH=batch),
+        mock.patch.object(passages, "MIN_QUOTED_WORDS", floor),
+    ):
         link = SharedPassage("t", words, max_rows=max_rows)
-        check(link, table(t=texts), brute_force(texts, words, max_rows))
+        check(link, table(t=texts), brute_force(texts, words, max_rows, floor))
 
 
 @given(TEXTS, WORDS, MAX_ROWS)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Series, factorize, rows_by_group, sort_order
+from eval_toolkit.core.columns import Array, Series, combine, factorize, rows_by_group, sort_order
 from eval_toolkit.core.columns import first_rows as first_rows
 from eval_toolkit.core.frames import group_numbers
 from eval_toolkit.tables.values import as_typed
@@ -15,7 +15,7 @@ from eval_toolkit.tables.values import as_typed
 def ranks_of(column: Series) -> Array:
     """Each value's place among the distinct values in sorted order. Missing values come last."""
     if column.dtype == np.int64 and 0 <= column.min() <= column.max() < 2**31:
-        return sorted_codes([column.to_numpy()], len(column))
+        return combine([column.to_numpy()], sort=True)
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pd.factorize(column.to_numpy(), sort=True, use_na_sentinel=False)[0]
     coded = factorize(column)
@@ -25,16 +25,7 @@ def ranks_of(column: Series) -> Array:
 
 def sorted_codes(ranks: list[Array], n_rows: int) -> Array:
     """Number the combinations of several columns' ranks, in sorted order."""
-    codes = np.zeros(n_rows, dtype=np.intp)
-    for column in filter(np.any, ranks):
-        codes = codes * (column.max() + np.intp(1)) + column
-        if codes.max() < 4 * n_rows:  # Marking the codes that occur is quicker than sorting them.
-            occurs = np.zeros(codes.max() + 1, dtype=bool)
-            occurs[codes] = True
-            codes = occurs.cumsum(dtype=np.min_scalar_type(n_rows))[codes].astype(np.intp) - 1
-        else:
-            codes = np.unique(codes, return_inverse=True)[1]
-    return codes
+    return combine([*filter(np.any, ranks)] or [np.zeros(n_rows, np.intp)], sort=True)
 
 
 def numbered(keys: Iterable[Hashable]) -> Array:
@@ -63,7 +54,7 @@ def row_groups(
     columns = table if rows is None or len(rows) == len(table) else table[names].take(rows)
     codes = group_numbers(columns, names)
     groups = rows_by_group(codes, codes.max() + 1)
-    del codes
+    del codes  # A caller may work long on each group.
     for group in groups:
         yield key_at(columns, names, group[0]), group if rows is None else rows[group]
 

@@ -112,7 +112,8 @@ def read_frame(
 def with_defaults(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     """The table with those of the columns `model`, `part` and `metric`, if it lacks them."""
     for name in (name for name in names if name not in table):
-        table = table.assign(**{name: pd.Series(_DEFAULTS[name], table.index, dtype="category")})
+        codes, default = np.zeros(len(table), np.int8), pd.Index([_DEFAULTS[name]])
+        table = table.assign(**{name: pd.Categorical.from_codes(codes, default)})
     return table
 
 

@@ -89,10 +89,11 @@ def to_text(record: Any) -> str:
     if "bounds" in fields:
         fields["bounds"] = [end if math.isfinite(end) else None for end in record.bounds]
     if "metric" in fields:
-        fields["metric"] = record.metric.to_json()
+        fields["metric"] = _facts_as_json(record.metric)
     return _encode(fields)
 
 
+_facts_as_json = functools.lru_cache(MetricFacts.to_json)
 _encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
@@ -144,20 +145,22 @@ class DesignColumns(NamedTuple):
         texts = sorted(name for name in table.columns.tolist() if isinstance(name, str))
         return cls(*map({name.rstrip("_"): name for name in texts}.get, DESIGN))
 
-    def records(self, table: pd.DataFrame) -> tuple[Array, list[PartRecord]]:
-        return read_records(table)
+
+def _read_record(kind: Any, text: Any) -> PartRecord:
+    kind = "" if pd.isna(kind) else str(kind).strip().lower()
+    return from_text(PartRecord, DESIGN_DETAIL, text)._replace(kind=kind or None)
 
 
 def read_records(table: pd.DataFrame) -> tuple[Array, list[PartRecord]]:
     """Each row's number in a list of the distinct records. Blank cells give the defaults."""
     design = DesignColumns.of(table)
-    names = [name for name in (design.kind, design.detail) if name]
-    codes, records = narrow(group_numbers(table, names)), []
-    for cells in table[names].take(first_rows(codes)).to_dict("records") or [{}]:
-        kind = "" if pd.isna(kind := cells.get(design.kind)) else str(kind).strip().lower()
-        record = from_text(PartRecord, DESIGN_DETAIL, cells.get(design.detail))
-        records.append(record._replace(kind=kind or None))
-    return codes, records
+    codes = narrow(group_numbers(table, [name for name in (design.kind, design.detail) if name]))
+    first = first_rows(codes)
+    kinds, texts = (
+        table[name].take(first).tolist() if name else [None] * len(first)
+        for name in (design.kind, design.detail)
+    )
+    return codes, list(map(_read_record, kinds, texts))
 
 
 def kinds_of(records: Iterable[PartRecord]) -> set[str | None]:

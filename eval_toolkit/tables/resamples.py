@@ -24,13 +24,13 @@ class Resample(NamedTuple):
 
     Attributes:
         drawn: Every copy of the rows that it was trained on.
-        whole: Each row of the data once.
-        detail: That of the out-of-bag rows.
+        all_rows: Each row of the data once.
+        detail: The record of the out-of-bag rows.
     """
 
     drawn: Array
     out_of_bag: Array
-    whole: Array
+    all_rows: Array
     detail: PartRecord
 
 
@@ -63,15 +63,15 @@ def read_resamples(table: PredictionTable, positions: Array) -> list[Resample]:
     for fit in _fits(table, positions):
         drawn, out_of_bag = fit[is_train[fit]], fit[is_test[fit]]
         both = fit[is_train[fit] | is_test[fit]]
-        whole = both[np.unique(table.row_ids[both], return_index=True)[1]]
+        all_rows = both[np.unique(table.row_ids[both], return_index=True)[1]]
         n_distinct = np.count_nonzero(np.diff(table.row_ids[drawn])) + 1
         fault = ""
         if not len(drawn) or not len(out_of_bag):
             fault = f"has no predictions for part {'test' if len(drawn) else 'train'!r}"
-        elif n_distinct + len(out_of_bag) > len(whole):
+        elif n_distinct + len(out_of_bag) > len(all_rows):
             fault = "has rows in 'test' that are also in 'train', or there twice"
-        elif len(whole) < n_rows:
-            fault = f"predicted only {len(whole):,} of the {n_rows:,} rows"
+        elif len(all_rows) < n_rows:
+            fault = f"predicted only {len(all_rows):,} of the {n_rows:,} rows"
         elif abs(sizes[drawn[0]] - len(drawn)) > 0:
             fault = (
                 f"was trained on {sizes[drawn[0]]:,.0f} rows, counting copies, but has "
@@ -86,7 +86,7 @@ def read_resamples(table: PredictionTable, positions: Array) -> list[Resample]:
             )
         detail = table.records[table.record_codes[out_of_bag[0]]]
         ids = short_digest(table.row_ids[out_of_bag].tobytes())
-        resamples.append(Resample(drawn, out_of_bag, whole, detail._replace(ids=ids)))
+        resamples.append(Resample(drawn, out_of_bag, all_rows, detail._replace(ids=ids)))
     return resamples
 
 
@@ -105,10 +105,10 @@ def _identities(table: PredictionTable, positions: Array) -> tuple[list[Any], Ar
 
 
 def read_apparent(
-    apparent: PredictionTable, positions: Array, table: PredictionTable, whole: Array
+    apparent: PredictionTable, positions: Array, table: PredictionTable, all_rows: Array
 ) -> list[Array]:
-    """The predictions of each fit on all the data, which must be of the rows `whole` of `table`."""
-    rows, labels = _identities(table, whole)
+    """The predictions of each fit on all the data, which must be of `all_rows` of `table`."""
+    rows, labels = _identities(table, all_rows)
     sizes, fits = optional_numbers(apparent.table, "n_train"), []
     for fit in _fits(apparent, positions):
         fit_rows, fit_labels = _identities(apparent, fit)

@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -57,6 +59,11 @@ FORMS = {
 def test_a_table_as_people_hold_it_gives_the_same_result(form):
     expected = et.summarize_items(answers(), **OPTIONS)
     pd.testing.assert_frame_equal(et.summarize_items(FORMS[form](answers()), **OPTIONS), expected)
+
+
+def test_a_file_that_was_read_as_one_column_names_the_remedies():
+    with refused("only one named column.*sep= or skiprows="):
+        et.summarize_items(pd.read_csv(io.StringIO(answers().to_csv(sep=";"))))
 
 
 def test_the_table_is_left_as_it_was():

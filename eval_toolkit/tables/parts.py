@@ -35,17 +35,19 @@ class _FrameFacts(NamedTuple):
 
 @once_per_root
 def _facts_of(root: Root) -> _FrameFacts:
-    codes, values, order = np.zeros(len(root), np.uint8), [], None
+    codes, order = np.zeros(len(root), np.uint8), None
+    names: tuple[str, ...] = ()
     if len(labels := root.label_columns()) == 1:
         order = declared_order(labels[0])
         # The first rows rule out most numeric labels, without the cost of coding every row.
         few = len(factorize(labels[0].iloc[:1000]).values) <= _MOST_CLASSES
         classes = as_classes(labels[0]) if few else None
         if classes and 2 <= len(classes.values) <= _MOST_CLASSES:
-            codes, values = (classes.codes + 1).astype(np.uint8), classes.values
+            codes = (classes.codes + 1).astype(np.uint8)
+            names = tuple(map(class_name, classes.values))
     shape: Any = () if sparse.issparse(root.features) else getattr(root.features, "shape", ())
     n_features = shape[1] if len(shape) == 2 else 0
-    names, declared = (tuple(map(class_name, labels or ())) for labels in (values, order))
+    declared = tuple(map(class_name, order or ()))
     return _FrameFacts(rows_digest(root, np.arange(len(root))), codes, names, declared, n_features)
 
 

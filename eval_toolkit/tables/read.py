@@ -98,8 +98,9 @@ def read_frame(
         table = read_table(argument, table.dropna(how="all"), ())
     for name in (name for name in needed if name not in table):
         raise missing_column(name, table.columns)
-    if "part" in table and table["part"].hasnans:  # Stacked rows that had no such column.
-        table = table.assign(part=table["part"].astype(object).where(table["part"].notna(), "test"))
+    if "part" in table and (blank := factorize(table["part"]).codes < 0).any():
+        # Such rows were stacked on ours, and had no such column.
+        table = table.assign(part=table["part"].astype(object).mask(blank, "test"))
     for name in [name for name, column in table.items() if _is_mixed(column)]:
         with suppress(SplitError):  # Dictionaries are only carried along.
             table = table.copy(deep=False)

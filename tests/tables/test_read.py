@@ -78,6 +78,13 @@ def test_a_file_that_was_read_as_one_column_names_the_remedies(table, read, titl
     assert len(read(pd.read_csv(io.StringIO(text), sep=sep, skiprows=title.count("\n"))))
 
 
+@each_reader
+@pytest.mark.parametrize("blank", [None, "", " "])
+def test_a_blank_part_is_the_test_part(table, read, blank):
+    found = read(table.assign(part=np.where(table["fold"] == 1, blank, "test")))
+    pd.testing.assert_frame_equal(found, read(table))
+
+
 def test_one_source_in_two_spellings_is_one_source():
     scores = pd.DataFrame({"held_out": list("aabbcc"), "seed": [1, 2] * 3, "value": range(6)})
     with pytest.warns(et.EvalToolkitWarning, match="'A '"):

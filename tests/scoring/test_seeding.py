@@ -124,7 +124,9 @@ def test_each_fit_starts_afresh_even_from_a_fitted_model_with_a_warm_start():
     assert (first.coef_ != second.coef_).all()
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::FutureWarning"
+)
 @pytest.mark.parametrize(
     "solver", ["lbfgs", "newton-cg", "newton-cholesky", "sag", "saga", "liblinear"]
 )

@@ -292,7 +292,10 @@ class ScoreTable:
         if source != HELD_OUT or kinds_of(self._records) != {"sources"}:
             raise missing_column(source, self.table.columns)
         sources = self.scores(np.arange(len(self.table))).units
-        self.table = self.table.assign(**{source: sources})
+        # A tag that tells the same sources apart gives them their names.
+        alike = (t for t in self.tags if np.array_equal(group_numbers(self.table, [t]), sources))
+        tag = next(alike, None)
+        self.table = self.table.assign(**{source: sources if tag is None else self.table[tag]})
 
     def models(self, rows: Array | None = None) -> list[Any]:
         column = self.table["model"]

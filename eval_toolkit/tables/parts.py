@@ -1,13 +1,13 @@
 """What the two tables say of one part of a fold, whoever fitted the model."""
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from eval_toolkit.core.columns import Array, Coded, as_classes, factorize
+from eval_toolkit.core.columns import Array, Coded, Series, as_classes, factorize
 from eval_toolkit.core.design import UNKNOWN, Design, sources_in
 from eval_toolkit.core.errors import SplitError
 from eval_toolkit.core.folds import Fold
@@ -33,18 +33,21 @@ class _FrameFacts(NamedTuple):
     n_features: int  # 0 unless they are a dense matrix.
 
 
+def few_classes(labels: Sequence[Series]) -> tuple[Array, tuple[str, ...]] | None:
+    """For one label with a few classes, each row's, counted from 1, and their names."""
+    # The first rows rule out most numeric labels, without the cost of coding every row.
+    if len(labels) != 1 or len(factorize(labels[0].iloc[:1000]).values) > _MOST_CLASSES:
+        return None
+    if not (classes := as_classes(labels[0])) or not 2 <= len(classes.values) <= _MOST_CLASSES:
+        return None
+    return (classes.codes + 1).astype(np.uint8), tuple(map(class_name, classes.values))
+
+
 @once_per_root
 def _facts_of(root: Root) -> _FrameFacts:
-    codes, order = np.zeros(len(root), np.uint8), None
-    names: tuple[str, ...] = ()
-    if len(labels := root.label_columns()) == 1:
-        order = declared_order(labels[0])
-        # The first rows rule out most numeric labels, without the cost of coding every row.
-        few = len(factorize(labels[0].iloc[:1000]).values) <= _MOST_CLASSES
-        classes = as_classes(labels[0]) if few else None
-        if classes and 2 <= len(classes.values) <= _MOST_CLASSES:
-            codes = (classes.codes + 1).astype(np.uint8)
-            names = tuple(map(class_name, classes.values))
+    labels = root.label_columns()
+    codes, names = few_classes(labels) or (np.zeros(len(root), np.uint8), ())
+    order = declared_order(labels[0]) if len(labels) == 1 else None
     shape: Any = () if sparse.issparse(root.features) else getattr(root.features, "shape", ())
     n_features = shape[1] if len(shape) == 2 else 0
     declared = tuple(map(class_name, order or ()))

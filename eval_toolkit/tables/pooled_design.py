@@ -8,10 +8,9 @@ import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, factorize, first_rows
 from eval_toolkit.core.identity import values_digest
-from eval_toolkit.core.labels import class_name
 from eval_toolkit.tables import stored
 from eval_toolkit.tables.keys import count_distinct, n_values, sorted_codes, varies_within
-from eval_toolkit.tables.parts import class_sizes, settings
+from eval_toolkit.tables.parts import class_sizes, few_classes, settings
 from eval_toolkit.tables.predictions import PredictionTable
 from eval_toolkit.tables.record import PartRecord, kinds_of
 from eval_toolkit.tables.schema import SETTING_TAGS, TAGS, named_like
@@ -86,6 +85,17 @@ def _pooled(records: list[PartRecord]) -> PartRecord:
     return first._replace(rows=digest, **_OF_PREDICTIONS)
 
 
+def _with_class_sizes(
+    table: PredictionTable, groups: Array, records: list[PartRecord]
+) -> list[PartRecord]:
+    """Counted from the labels, for subgroups and for older tables. A pooled row counts once."""
+    labels = [] if table.columns.label_names else [pd.Series(table.y)]
+    codes, names = few_classes(labels) or (np.zeros(len(groups), np.uint8), ())
+    rows = first_rows(sorted_codes([groups, table.row_ids], len(groups)))
+    sized = zip(records, class_sizes(codes[rows], len(names), groups[rows]), strict=True)
+    return [record._replace(class_sizes=sizes, class_names=names) for record, sizes in sized]
+
+
 def records_of_groups(table: PredictionTable, groups: Array, tags: list[Any]) -> list[PartRecord]:
     """The record of each of the groups that these tags make."""
     by = tuple(str(name) for name in tags if _is_subgroup(table, name))
@@ -102,12 +112,8 @@ def records_of_groups(table: PredictionTable, groups: Array, tags: list[Any]) ->
     examples = first_rows(sorted_codes([groups, table.record_codes], len(groups)))
     of_groups = np.split(table.record_codes[examples], first_rows(groups[examples])[1:])
     records = [record_of(tuple(codes.tolist())) for codes in of_groups]
-    if by and all(record.class_sizes for record in table.records):
-        labels, classes = pd.factorize(table.y, sort=True)
-        names = tuple(map(class_name, classes.tolist()))
-        sizes = class_sizes(labels + 1, len(classes), groups)
-        sized = zip(records, sizes, strict=True)
-        records = [record._replace(class_sizes=n, class_names=names) for record, n in sized]
+    if table.has_records and (by or not all(record.version for record in table.records)):
+        records = _with_class_sizes(table, groups, records)
     if "row" in table.table and not all(record.rows for record in records):
         named = zip(records, _id_digests(table, groups), strict=True)
         records = [record if record.rows else record._replace(ids=ids) for record, ids in named]

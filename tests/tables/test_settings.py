@@ -1,5 +1,7 @@
 """Predictions remember the scorer's weights, positive class and horizon, by every route."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -138,3 +140,13 @@ def test_a_score_records_its_positive_rows(labels, pos_label, positive, by):
     if not by:  # Nothing says which of two names another framework took as positive.
         (record, *_) = read_records(et.attach_folds(scores[["fold", "value"]], folds))[1]
         assert (record.n_positive is None) == isinstance(positive, str)
+
+
+@pytest.mark.parametrize("version", ["0.2.0", "0.3.0"])
+def test_scores_of_older_predictions_count_their_classes_from_the_labels(version):
+    predictions = pd.read_csv(Path(__file__).parents[1] / "data" / f"predictions-{version}.csv")
+    scores = et.score_predictions(predictions, "accuracy")
+    codes, records = read_records(scores)
+    sizes = np.sum([records[code].class_sizes for code in codes], axis=0)
+    assert sizes.tolist() == predictions["y_true"].value_counts().sort_index().tolist()
+    assert {record.class_names for record in records} == {("0", "1")}

@@ -113,7 +113,7 @@ class EstimatorModel(Model):
         pairwise: Whether its features are a kernel.
         holds_out: Whether any step may hold out some of its training rows.
         simple: Whether it is scikit-learn's own, has only scalars as parameters, and holds out
-            no rows. Such a one draws only from its `random_state`, and can be fitted with less ado.
+            no rows. Such a one draws only from its `random_state`, and has a quicker fit.
     """
 
     unseeded: list[steps.Path]
@@ -188,7 +188,7 @@ class EstimatorModel(Model):
         return estimator, ()
 
     def _fit_simple(self, X: Any, y: Any, params: dict[str, Any], seed: int) -> Any:
-        """Skips what takes a twentieth of a small fit each: `clone`, checks, and an idle seed."""
+        """Skips what slows a small fit: `clone`, repeated checks, and a seed that is never used."""
         estimator = copy.copy(self.source)
         if self.unseeded and not seeding.never_draws(estimator):
             estimator.random_state = seed

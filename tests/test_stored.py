@@ -86,10 +86,15 @@ def test_saved_tables_keep_their_design_and_pair_with_new_ones(version):
     metric = saved["metric"][0]
     with quietly():
         scores = scorer.score(folds)
-        expected = et.summarize_scores(scores, by="family").loc[:, :"df"]
-        for table in (saved, et.score_predictions(predictions, metric)):
-            found = et.summarize_scores(table, by="family")
-            pd.testing.assert_frame_equal(found.loc[:, :"df"], expected)
+        expected, of_saved, of_predictions = (
+            et.summarize_scores(table, by="family").loc[:, :"df"]
+            for table in (scores, saved, et.score_predictions(predictions, metric))
+        )
+        pd.testing.assert_frame_equal(of_predictions, expected)
+        # Older scores seldom record the sizes of the classes, without which there is no floor.
+        known = ~expected["method"].str.contains("class counts") | (version == "0.4.0")
+        pd.testing.assert_frame_equal(of_saved[known], expected[known])
+        assert of_saved["estimate"].tolist() == pytest.approx(expected["estimate"].tolist())
         both = pd.concat([saved.assign(model="old"), through_csv(scores).assign(model="new")])
         both = both[both["family"] != "last events"]  # Its one fold allows no comparison.
         assert not et.compare_models(both, "old", "new", by="family")["difference"].round(12).any()

@@ -11,8 +11,9 @@ from eval_toolkit.core.arguments import check_choice, check_probability
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.seeds import check_seed
 from eval_toolkit.inference._candidates import Candidates
-from eval_toolkit.inference.designs import DESIGNS, mean_score
+from eval_toolkit.inference.designs import mean_score
 from eval_toolkit.inference.designs.bootstrap import OUT_OF_BAG
+from eval_toolkit.inference.designs.floor import poisson_floor
 from eval_toolkit.inference.designs.unit_scores import UnitScores
 from eval_toolkit.inference.estimate import Estimate
 from eval_toolkit.inference.results import Result, report
@@ -108,7 +109,7 @@ def _best(candidates: Candidates, level: float, seed: int) -> Result:
         estimate = estimate.withhold(*_LASTING_LUCK)
     elif usual.withheld:
         estimate = estimate.withhold(usual.withheld, "")
-    estimate = estimate.adjusted(DESIGNS[winner.kind].floors, UnitScores(winner, level))
+    estimate = estimate.adjusted([poisson_floor], UnitScores(winner, level))
     if any(repeat.shape[1] > MOST_ENUMERATED for repeats in by_axis for repeat in repeats):
         detail = detail._replace(n_resamples=N_RESAMPLES)
     return Result({"model": model}, estimate, detail, cells)

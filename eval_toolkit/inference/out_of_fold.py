@@ -7,13 +7,12 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, as_classes, rows_by_group
+from eval_toolkit.core.columns import Array, as_classes, first_rows, rows_by_group
 from eval_toolkit.inference.methods.dependence import Dependence
 from eval_toolkit.inference.sample import Block, MetricSample
 from eval_toolkit.metrics.base import MetricSpec
 from eval_toolkit.metrics.inputs import RISK
 from eval_toolkit.tables.evidence import Evidence
-from eval_toolkit.tables.keys import first_rows
 from eval_toolkit.tables.predictions import PredictionTable
 
 

@@ -81,13 +81,13 @@ class StudentT(Distribution):
 class Widest(Distribution):
     """Whichever of several estimates of one quantity gives the widest interval."""
 
-    candidates: tuple[StudentT, ...]
+    candidates: tuple[Distribution, ...]
 
     def half_width(self, tail: float) -> float:
         return max(t.half_width(tail) for t in self.candidates)
 
     def as_t(self, level: float) -> StudentT:
-        return max(self.candidates, key=lambda t: t.half_width((1 - level) / 2))
+        return max(self.candidates, key=lambda t: t.half_width((1 - level) / 2)).as_t(level)
 
 
 @attrs.frozen

@@ -10,11 +10,11 @@ import attrs
 import numpy as np
 import pandas as pd
 
-from eval_toolkit.core.columns import Array, Bounds
-from eval_toolkit.core.errors import SplitError, show_some
+from eval_toolkit.core.columns import Array, Bounds, first_rows
+from eval_toolkit.core.errors import SplitError
 from eval_toolkit.metrics.facts import MetricFacts
 from eval_toolkit.stats.samples import differences
-from eval_toolkit.tables.keys import first_rows, numbered
+from eval_toolkit.tables.keys import numbered
 from eval_toolkit.tables.record import PartRecord
 
 Reason = tuple[str, str]  # A cause and its remedy.
@@ -57,7 +57,7 @@ class Evidence:
         stated: The design that the table states, or None.
         one_pool: Whether both kinds of cluster share their codes, as the members of pairs do.
         one_source: Whether the predictions are all of one held-out source.
-        paired: Whether the values are differences between two models.
+        subtracted: If the values are differences between two models, the second one's mean.
         withheld: Why the values allow no interval.
         failure: Why they allow no estimate.
         pairs: The same for the folds that `leave_two_out` added.
@@ -77,7 +77,7 @@ class Evidence:
     stated: str | None = None
     one_pool: bool = False
     one_source: bool = False
-    paired: bool = False
+    subtracted: float | None = None
     withheld: Reason | None = None
     failure: Reason | None = None
     pairs: "Evidence | None" = None
@@ -120,15 +120,20 @@ class Evidence:
 
     def minus(self, other: "Evidence") -> "Evidence":
         """The differences from another model's scores on the same folds, in the same order."""
-        mine, theirs = self.pairs, other.pairs
+        mine, theirs, gaps = self.pairs, other.pairs, differences(self.values, other.values)
+        subtracted = other.values[~np.isnan(gaps)]
+        notes = self.notes
+        if notes is not None and other.notes is not None:
+            notes = np.where(notes == "", other.notes, notes)
         return attrs.evolve(
             self,
-            values=differences(self.values, other.values),
+            values=gaps,
+            notes=notes,
             records=[
                 record._replace(many_features=record.many_features or other_record.many_features)
                 for record, other_record in zip(self.records, other.records, strict=True)
             ],
-            paired=True,
+            subtracted=float(subtracted.mean()) if len(subtracted) else math.nan,
             withheld=self.withheld or other.withheld,
             failure=self.failure or other.failure,
             pairs=mine.minus(theirs)
@@ -137,6 +142,10 @@ class Evidence:
         )
 
     @property
+    def paired(self) -> bool:
+        return self.subtracted is not None
+
+    @cached_property
     def facts(self) -> MetricFacts:
         """Those of the metric, if the scores that know any agree on them."""
         distinct = {record.metric for record in self.records} - {MetricFacts()}
@@ -237,20 +246,6 @@ def _blocks(scores: Evidence) -> list[tuple[Any, ...]]:
         (r.partition or "", r.block or 0, (r.block or 0) if r.without is None else r.without)
         for r in scores.records
     ]
-
-
-def stated_kind(kinds: set[str | None], records: list[PartRecord]) -> str | None:
-    """The one kind that a group's cells state. Where all are blank, the records may show it."""
-    stated = sorted(kind for kind in kinds if kind is not None)
-    if len(stated) > 1 and "unknown" not in stated:
-        raise SplitError(
-            f"The table mixes the designs {show_some(stated)}, which answer different questions. "
-            "Select one, or name a column that tells them apart in by=."
-        )
-    if not stated and len(ways := {tuple(u.kind for u in r.units) for r in records}) == 1:
-        axes = [kind for kind in ways.pop() if kind != "rows"]
-        return "crossed" if len(axes) > 1 else next(iter(axes), None)
-    return "unknown" if "unknown" in stated else next(iter(stated), None)
 
 
 def failure_of(note: str) -> Reason:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from eval_toolkit.core.columns import Array, Series, combine, factorize, rows_by_group, sort_order
-from eval_toolkit.core.columns import first_rows as first_rows
 from eval_toolkit.core.frames import group_numbers
 from eval_toolkit.tables.values import as_typed
 

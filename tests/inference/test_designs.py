@@ -13,7 +13,6 @@ from eval_toolkit.stats.estimates import autocorrelation_p_value
 from tests.helpers import close, doubted, folds_of, quietly, scores_of, through_csv
 
 AUC = et.Metric("score", lambda y, p: 0.0, bounds=(0, 1), greater_is_better=True)
-LOSS = et.Metric("score", lambda y, p: 0.0, bounds=(0, 1), greater_is_better=False)
 EACH = et.SourceDisjointKFoldSplitter(k=None)
 
 
@@ -75,16 +74,6 @@ def test_the_jackknife_is_that_of_the_whole_study_without_each_source(n_seeds):
         close(result, se=np.sqrt(5 * np.var(theta)))
 
 
-@pytest.mark.parametrize(("n_events", "narrows"), [(14, False), (15, True)])
-def test_with_few_events_the_jackknife_does_not_narrow_the_interval(n_events, narrows):
-    folds, scorer = (
-        folds_of(EACH, labelled(200, n_events)),
-        et.CVScorer(LogisticRegression(), "brier"),
-    )
-    usual, paired = (et.summarize_scores(scorer.score(f)) for f in (folds, et.leave_two_out(folds)))
-    assert (paired["se"][0] < usual["se"][0]) == narrows
-
-
 def test_a_model_that_crashed_on_some_sources_gets_no_estimate():
     def fragile(fold, seed):
         if fold.tags["held_out"] > 2:
@@ -110,7 +99,7 @@ def test_random_folds_that_lack_a_rare_class_do_not_flatter_a_mean_over_classes(
         close(et.summarize_scores(scorer.score(folds)), estimate=np.nan)
     close(et.metric_interval(scorer.predict(folds), "balanced_accuracy"), estimate=2 / 3)
     scores = scorer.score(folds_of(et.KFoldSplitter(3, n_repeats=4), data))
-    with doubted("Undefined scores"), doubted("all equal"):
+    with doubted("Undefined scores"):
         close(et.summarize_scores(scores), estimate=2 / 3)
     close(et.summarize_scores(scorer.score(EACH.iter_folds(data))), estimate=0.6 + 0.4 * 2 / 3)
 
@@ -118,12 +107,9 @@ def test_random_folds_that_lack_a_rare_class_do_not_flatter_a_mean_over_classes(
 @pytest.mark.parametrize(
     ("data", "model", "metric", "k", "message"),
     [
-        (labelled(200, 4), LogisticRegression(), "brier", 4, "no interval.*fewer than 5 rows"),
         (labelled(40, None), Ridge(), "r2", 20, "no estimate.*R²"),
-        (labelled(200, 11), LogisticRegression(), "oe_ratio", 4, "fewer than 12 rows"),
-        (labelled(200, 19), LogisticRegression(), "f1_macro", 4, "fewer than 20 rows"),
-        (labelled(200, 20), RidgeClassifier(200), "recall", 5, "never predicts"),
-        (labelled(200, 40), RidgeClassifier(1e6), "specificity", 4, "all equal"),
+        (labelled(200, 19), LogisticRegression(), "oe_ratio", 4, "19 rows.*With under 20"),
+        (labelled(200, 20), RidgeClassifier(200), "precision_macro", 4, "never predicted"),
     ],
 )
 def test_where_scores_show_too_little_the_predictions_give_the_interval(
@@ -150,34 +136,6 @@ def test_as_many_features_as_rows_take_leave_two_out():
             close(et.summarize_scores(scorer.score(folds)), low=np.nan)
     assert has_interval(et.summarize_scores(scorer.score(et.leave_two_out(by_source))))
     assert has_interval(et.metric_interval(scorer.predict(et.leave_two_out(by_rows)), "mae"))
-
-
-@pytest.mark.parametrize(
-    ("n", "n_positive", "n_counted"), [(200, 49, 5), (200, 50, 15), (49, None, 5), (50, None, 15)]
-)
-def test_repeats_of_a_small_data_set_do_not_lower_the_variance(n, n_positive, n_counted):
-    folds = folds_of(et.KFoldSplitter(n_repeats=3), labelled(n, n_positive))
-    values = np.linspace(0.5, 0.7, 15)
-    se = values.std(ddof=1) * np.sqrt(1 / n_counted + 1 / 4)
-    close(et.summarize_scores(scores_of(folds, values)), se=se, df=14)
-
-
-@pytest.mark.parametrize(
-    ("metric", "value", "variance"), [(AUC, 0.9, 0.09), (LOSS, 0.09, 0.09 * 0.64)]
-)
-def test_stratified_folds_get_the_variance_of_the_class_shares(metric, value, variance):
-    """Those of always predicting the commonest class, and of predicting the shares."""
-    folds = folds_of(et.StratifiedKFoldSplitter(), labelled(1000, 100))
-    scores = scores_of(folds, value, metric)
-    close(et.summarize_scores(scores), se=np.sqrt(variance / 1000), df=999)
-    both = pd.concat([scores, scores.assign(model="worse", value=0.5)])
-    assert np.ptp(et.summarize_best(both)[["low", "high"]].to_numpy()) > 0.02
-
-
-def test_a_difference_on_stratified_folds_varies_with_the_share_of_the_rare_class():
-    folds = folds_of(et.StratifiedKFoldSplitter(), labelled(1000, 100))
-    scores = pd.concat([scores_of(folds, 1.0, AUC, "all"), scores_of(folds, 0.9, AUC, "none")])
-    close(et.compare_models(scores, "all", "none"), se=np.sqrt(0.1 * 0.9 / 1000))
 
 
 def test_subsampling_train_leaves_the_correction_as_it_was():
@@ -283,14 +241,6 @@ def test_wild_scores_get_no_absurd_interval():
     close(result, low=0, high=20 + stats.t.ppf(0.975, 4) * 19 * 1.5)
     with doubted("too large"):
         close(et.summarize_scores(scores.assign(value=[1, 1, 1, 1, 1e200])), low=np.nan)
-
-
-def test_folds_without_a_score_count_when_the_events_are_counted():
-    folds = folds_of(et.KFoldSplitter(10, n_repeats=3), labelled(200, 4))
-    with quietly():
-        scores = et.CVScorer(LogisticRegression(), "roc_auc").score(folds)
-    with doubted("Undefined scores"), doubted("fewer than 5 rows"):
-        close(et.summarize_scores(scores), low=np.nan)
 
 
 def test_periods_get_an_interval_once_they_are_disjoint_or_from_the_predictions():

@@ -225,6 +225,7 @@ def test_the_column_held_out_states_a_design(statistic):
 @pytest.mark.parametrize(("order", "kind"), [("cutoff", []), ("fold", ["design_kind"])])
 def test_an_order_states_a_time_design(order, kind):
     scores = tables("time")[0].assign(fold=lambda table: table["cutoff"] // 10)
+    scores["value"] = np.random.RandomState(0).rand(len(scores))  # Far above the floor for classes.
     stated = through_csv(scores[[order, "model", "metric", "value", *kind]][::-1], dtype=str)
     with quietly():
         results = [et.summarize_scores(table).sort_values("model") for table in (scores, stated)]

@@ -111,8 +111,7 @@ def test_overlapping_sets_of_sources_lose_degrees_of_freedom():
     found = et.summarize_scores(
         scores_of(folds(et.SourceDisjointRatioSplitter("many", n_repeats=12)), values)
     )
-    # With under 50 sources, twelve fifths count as five.
-    half = stats.t.ppf(0.975, 1 / (1 / 11 + 1 / 19)) * values.std(ddof=1) * np.sqrt(1 / 5 + 4 / 16)
+    half = stats.t.ppf(0.975, 1 / (1 / 11 + 1 / 19)) * values.std(ddof=1) * np.sqrt(1 / 12 + 4 / 16)
     close(found, high=values.mean() + half, prediction_low=np.nan, n=12)
     found = et.summarize_scores(scores_of(folds(et.SourceDisjointKFoldSplitter("many", 4)), FOUR))
     close(found, low=0.603683, prediction_low=np.nan)

@@ -14,6 +14,7 @@ from benchmarks.error_rates.search.metrics import METRICS
 from benchmarks.error_rates.search.models import discriminant, local, neighbours, ridge, tree
 from benchmarks.error_rates.search.population import Population, Rows
 from benchmarks.error_rates.search.study import ORDINARY, PAIRED_SOURCES, log_uniform, pick
+from eval_toolkit.metrics.base import PARTIAL, UNDEFINED, UNPREDICTED
 from eval_toolkit.metrics.inputs import Target
 from eval_toolkit.metrics.resolve import resolve_metrics
 from eval_toolkit.tables.record import PartRecord, from_text
@@ -240,36 +241,41 @@ class Experiment:
             table = table.drop_duplicates([*self.folds[-1].tags, "part"]).assign(group=1)
         weights = "weight" * bool(self.weighting)
         records = (from_text(PartRecord, "", text) for text in table["design_detail"])
-        records = (
-            r._replace(metric=self._facts, weights=weights, class_sizes=(-1,)) for r in records
-        )
+        classes = tuple(map(str, range(self.population.n_classes)))
+        facts = {"metric": self._facts, "weights": weights, "class_names": classes}
+        records = (record._replace(class_sizes=(-1,), **facts) for record in records)
         return table.assign(metric=self.metric, design_detail=list(map(PartRecord.text, records)))
 
     def scores(self, sample, models):
-        """Each fold's `value` and `n_scored`, and its classes' sizes, in the subgroup if any."""
+        """Each fold's `value`, `n_scored`, whether a class is never predicted, and class sizes."""
         rows = self.held_out(sample, models)
         if self.subgroup:
             rows = rows._replace(weights=rows.weights * sample.in_subgroup[sample.positions.test])
         is_scored = rows.weights > 0
         sizes = [((rows.y == c) & is_scored).sum(axis=1) for c in range(self.population.n_classes)]
-        return self.oracle.compute(rows), is_scored.sum(axis=1), *sizes
+        unpredicted = np.zeros(len(rows.y), dtype=bool)
+        for label, size in enumerate(sizes):
+            unpredicted |= (size > 0) & ~((rows.prediction == label) & is_scored).any(axis=1)
+        return self.oracle.compute(rows), is_scored.sum(axis=1), unpredicted, *sizes
 
     def score_table(self, scores, names):
         """The table that the scorer would give, from `scores` by trial, model, column and fold."""
         n_trials, n_models, _, n_folds = scores.shape
         table = self._blank_scores.take(np.tile(np.arange(n_folds), n_trials * n_models))
         values = scores[:, :, 0].ravel()
-        sizes = np.moveaxis(scores[:, :, 2:], 2, -1).reshape(len(table), -1).astype(int)
+        sizes = np.moveaxis(scores[:, :, 3:], 2, -1).reshape(len(table), -1).astype(int)
         is_partial = (self._facts.average == "macro") & ~sizes.all(axis=1)
         # On random folds the library leaves these out, so the true score must be without them.
         is_undefined = ~np.isfinite(values) | (is_partial & (table["design_kind"] == "rows"))
+        is_unpredicted = (scores[:, :, 2].ravel() > 0) & (self.metric == "precision_macro")
+        notes = {UNDEFINED: is_undefined, PARTIAL: is_partial, UNPREDICTED: is_unpredicted}
         texts = zip(table["design_detail"].tolist(), sizes.tolist(), strict=True)
         table = table.assign(
             trial=np.arange(n_trials).repeat(n_models * n_folds),
             model=np.tile(np.repeat(names, n_folds), n_trials),
             value=np.where(is_undefined, np.nan, values),
             n_scored=scores[:, :, 1].ravel().astype(int),
-            note=np.select([is_undefined, is_partial], ["undefined: ", "partial: "], ""),
+            note=np.select(list(notes.values()), list(notes), ""),
             design_detail=[text.replace("[-1]", str(counts)) for text, counts in texts],
         )
         return table[table["n_scored"] > 0].reset_index(drop=True)

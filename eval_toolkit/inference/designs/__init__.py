@@ -12,9 +12,11 @@ import attrs
 import numpy as np
 
 from eval_toolkit.inference.designs import bootstrap, crossed, limits, rows, sources, time
+from eval_toolkit.inference.designs.floor import poisson_floor
 from eval_toolkit.inference.designs.unit_scores import UnitScores
-from eval_toolkit.inference.estimate import Adjustment, Estimate
+from eval_toolkit.inference.estimate import Estimate
 from eval_toolkit.inference.results import UNDEFINED_LEFT_OUT, Result
+from eval_toolkit.metrics.base import PARTIAL
 from eval_toolkit.stats.estimates import StudentT
 from eval_toolkit.stats.one_sample import Scale
 from eval_toolkit.tables.evidence import Evidence, Reason
@@ -42,7 +44,6 @@ class Rules(NamedTuple):
         unit: What counts as evidence, in the plural.
         claim: What a score speaks of.
         interval: From the defined scores of two or more test sets.
-        floors: Adjustments that widen any interval from these folds.
         axis: 0 if the units are sources or periods, and None if they are the test sets.
         is_random: Whether the test sets are drawn alike from one population of rows.
     """
@@ -50,15 +51,12 @@ class Rules(NamedTuple):
     unit: str
     claim: str
     interval: Callable[[UnitScores], Estimate]
-    floors: tuple[Adjustment[UnitScores], ...] = ()
     axis: int | None = None
     is_random: bool = False
 
 
 DESIGNS = {
-    "rows": Rules(
-        "test sets", "new rows like these", rows.interval, (rows.class_shares,), is_random=True
-    ),
+    "rows": Rules("test sets", "new rows like these", rows.interval, is_random=True),
     "bootstrap": Rules("resamples", "new data like these", bootstrap.interval, is_random=True),
     "sources": Rules("sources", "a new source", sources.interval, axis=0),
     "time": Rules("periods", "another period", time.interval, axis=0),
@@ -78,7 +76,7 @@ def comparable(evidence: Evidence) -> Evidence:
         return evidence
     if len(set(evidence.notes[~np.isnan(evidence.values)])) < 2:
         return evidence
-    is_partial = [note.startswith("partial: ") for note in evidence.notes]
+    is_partial = [note.startswith(PARTIAL) for note in evidence.notes]
     return attrs.evolve(evidence, values=np.where(is_partial, np.nan, evidence.values))
 
 
@@ -116,7 +114,7 @@ def _estimate(scores: UnitScores, rules: Rules) -> Estimate:
         return scores.without_interval(*reason)
     estimate = rules.interval(scores)
     estimate = estimate if evidence.paired else on_metric_scale(estimate)
-    estimate = estimate.adjusted(rules.floors, scores)
+    estimate = estimate.adjusted([poisson_floor], scores)
     if estimate.se != 0:
         return estimate
     estimate = estimate.withhold(*limits.NO_SPREAD)

@@ -5,12 +5,12 @@ import math
 import attrs
 import numpy as np
 
+from eval_toolkit.core.columns import first_rows
 from eval_toolkit.inference.designs import limits
 from eval_toolkit.inference.designs.unit_scores import UnitScores
 from eval_toolkit.inference.estimate import Estimate, adjustment
 from eval_toolkit.inference.steps import Step
 from eval_toolkit.stats.estimates import StudentT, corrected_t, leave_two_out_variance
-from eval_toolkit.tables.keys import first_rows
 
 _FEWEST_FOR_JACKKNIFE = 5  # With three test sets it covers as little as 70%.
 
@@ -82,18 +82,15 @@ def interval(scores: UnitScores) -> Estimate:
     if not scores.corrected:
         return plain.after(UNCORRECTED)
     repeats = scores.evidence.pair_scores()
-    k = min(map(len, repeats), default=0)
-    unstable = scores.evidence.kind == "sources" and limits.is_unstable(scores)
-    has_events = scores.n_events >= limits.FEWEST_EVENTS_IN_EACH * k
-    if k >= _FEWEST_FOR_JACKKNIFE and (has_events or unstable):
+    if min(map(len, repeats), default=0) >= _FEWEST_FOR_JACKKNIFE:
         error = StudentT(plain.value, math.sqrt(leave_two_out_variance(repeats)), _df(scores))
         return plain.with_error(error).after(LEAVE_TWO_OUT)
-    if unstable:
+    if scores.evidence.kind == "sources" and limits.is_unstable(scores):
         return scores.without_interval(
             limits.UNSTABLE,
             "Score leave_two_out(folds), for five or more folds that each define the metric.",
         )
-    return plain.adjusted([shared_training, limits.small_repeats], scores)
+    return plain.adjusted([shared_training], scores)
 
 
 def new_source(estimate: Estimate, scores: UnitScores) -> Estimate | None:

@@ -2,16 +2,16 @@
 
 import math
 from functools import cached_property
+from itertools import zip_longest
 
 import attrs
 import numpy as np
 
-from eval_toolkit.core.columns import Array
+from eval_toolkit.core.columns import Array, first_rows
 from eval_toolkit.core.units import Unit
 from eval_toolkit.inference.estimate import Estimate
 from eval_toolkit.stats.samples import merge_ties
 from eval_toolkit.tables.evidence import Evidence
-from eval_toolkit.tables.keys import first_rows
 
 
 def means_by(values: Array, codes: Array) -> Array:
@@ -58,14 +58,6 @@ class UnitScores:
         return [self.evidence.records[first].units[self.axis or 0] for first in firsts]
 
     @cached_property
-    def class_sizes(self) -> Array | None:
-        """For each test set, the rows of each class. None unless there are several."""
-        sizes = [self.all_scores.records[row].class_sizes for row in self._firsts]
-        if not all(sizes) or (n_classes := max(map(len, sizes))) < 2:
-            return None
-        return np.array([(*counts, *[0] * (n_classes - len(counts))) for counts in sizes])
-
-    @cached_property
     def n_sources(self) -> int:
         """How many sources were split, or 0 if none were or that is not known."""
         return max((unit.total for r in self.evidence.records for unit in r.units), default=0)
@@ -80,18 +72,31 @@ class UnitScores:
             share = 1 / (1 + 1 / evidence.test_to_train_ratio())
         return max(share, 1 / len(self._firsts))
 
-    @property
+    @cached_property
     def n_rows(self) -> float:
         """About how many different rows were scored. It is NaN if that is not known."""
         return float(self.all_scores.n_scored[self._firsts].mean() / self.share_in_each)
 
-    @property
+    @cached_property
+    def class_rows(self) -> Array | None:
+        """The same for each class that occurs. It is None if the label has no classes."""
+        sizes = [self.all_scores.records[row].class_sizes for row in self._firsts]
+        if not all(sizes) or max(map(len, sizes)) < 2 or math.isnan(self.n_rows):
+            return None
+        totals = np.array([*map(sum, zip_longest(*sizes, fillvalue=0))])
+        return np.asarray(self.n_rows * totals[totals > 0] / totals.sum())
+
+    @cached_property
     def n_events(self) -> float:
         """The same for the rows outside the commonest class. Without classes it is infinite."""
-        if self.class_sizes is None:
-            return math.inf
-        totals = self.class_sizes.sum(axis=0)
-        return round(float(self.n_rows * (1 - totals.max() / totals.sum())), 1)
+        rows = self.class_rows
+        return math.inf if rows is None else round(float(rows.sum() - rows.max()), 1)
+
+    @property
+    def n_positive(self) -> float:
+        """The same for the positive class, which older tables must take to be the rare one."""
+        counts = [self.all_scores.records[row].n_positive for row in self._firsts]
+        return self.n_events if None in counts else float(np.mean(counts)) / self.share_in_each
 
     def without_interval(self, cause: str, remedy: str) -> Estimate:
         mean = float(means_by(self.evidence.values, self.evidence.units).mean())

@@ -12,6 +12,7 @@ from eval_toolkit.core.arguments import check_probability, is_number
 from eval_toolkit.core.errors import SplitError, show, warn
 from eval_toolkit.core.frames import show_group
 from eval_toolkit.inference.estimate import UNBOUNDED
+from eval_toolkit.stats.clusters import MOST_WAVES
 from eval_toolkit.stats.estimates import cosine_df
 from eval_toolkit.stats.sample_size import MAX_UNITS, Growth, size_for_mean, size_for_proportion
 from eval_toolkit.tables.keys import key_at
@@ -77,7 +78,7 @@ def _span(detail: IntervalDetail) -> float:
 def _growth(detail: IntervalDetail, pilot_df: float) -> Growth:
     if detail.unit in ("periods", "times"):
         # The cosine interval is the least that will be reported, whichever the pilot got.
-        most = 8 if detail.unit == "times" else math.inf
+        most = MOST_WAVES if detail.unit == "times" else math.inf
         return Growth(lambda n: 1 / n, lambda n: min(cosine_df(n), most))
     if {"shared_training", "sources_corrected"} & {*detail.methods}:
         return Growth(lambda n: 1 / n + 1 / (n - 1), lambda n: n - 1)

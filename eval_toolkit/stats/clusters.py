@@ -5,11 +5,10 @@ import math
 import numpy as np
 
 from eval_toolkit.core.columns import Array
-from eval_toolkit.stats.estimates import StudentT, cosine_t
+from eval_toolkit.stats.estimates import StudentT, autoregressive_t, cosine_t
 from eval_toolkit.stats.one_sample import effective_df
 
-# With 12 times for each wave, 90% of intervals hold at an autocorrelation of 0.8.
-_MOST_WAVES, _TIMES_FOR_A_WAVE = 8, 12
+MOST_WAVES = 8  # More would reach the frequencies at which errors that persist have less power.
 
 
 def jackknife(estimate: float, shifts: Array) -> StudentT:
@@ -17,11 +16,12 @@ def jackknife(estimate: float, shifts: Array) -> StudentT:
     return StudentT(estimate, math.sqrt((len(shifts) - 1) * np.var(shifts)), effective_df(shifts))
 
 
-def series(estimate: float, shifts: Array) -> StudentT:
-    """For the shifts of successive times, by the cosine estimator (Lazarus et al. 2018)."""
-    n_waves = min(max(len(shifts) // _TIMES_FOR_A_WAVE, 1), _MOST_WAVES)
-    t = cosine_t((len(shifts) - 1) * shifts, n_waves)
-    return StudentT(estimate, t.se, t.df)
+def series(estimate: float, shifts: Array) -> tuple[StudentT, bool]:
+    """For the shifts of successive times. It also says whether their drift widened it."""
+    values = (len(shifts) - 1) * shifts
+    cosine = cosine_t(values, MOST_WAVES)
+    t = max(cosine, autoregressive_t(values) or cosine, key=lambda t: t.half_width(0.025))
+    return StudentT(estimate, t.se, t.df), t is not cosine
 
 
 def multiway(ways: list[StudentT], cells: StudentT) -> StudentT:

@@ -12,6 +12,7 @@ from eval_toolkit.core.columns import Array
 from eval_toolkit.stats.samples import NOISE, mean_and_variance, merge_ties
 
 _LEAST_LOG_TAIL = -100
+MODEST_AUTOCORRELATION = 0.5  # The cosine interval holds its level up to this.
 
 
 @attrs.frozen
@@ -139,6 +140,22 @@ def cosine_t(values: Array, most_df: int | None = None) -> StudentT:
     waves = np.cos(np.pi * np.outer(np.arange(1, df + 1), np.arange(n) + 0.5) / n)
     long_run_variance = np.mean((waves @ (values - mean)) ** 2) * 2 / n
     return StudentT(mean, math.sqrt(long_run_variance / n), df)
+
+
+def autoregressive_t(values: Array) -> StudentT | None:
+    """The mean of a series whose autocorrelation seems more than modest, or else None.
+
+    With an autocorrelation r, corrected for its bias (Marriott and Pope 1954), the series counts as
+    n(1 − r) / (1 + r) independent values (Zwiers and von Storch 1995), and at least two.
+    """
+    n, (mean, variance) = len(values), mean_and_variance(values)
+    if not variance or cosine_df(n) < 2:  # So short a series shows no autocorrelation.
+        return None
+    lag_one = float((values[1:] - mean) @ (values[:-1] - mean)) / (variance * (n - 1))
+    if (rho := lag_one + (1 + 4 * lag_one) / n) <= MODEST_AUTOCORRELATION:
+        return None
+    df = max(n * (1 - rho) / (1 + rho) - 1, 1)
+    return StudentT(mean, math.sqrt(variance * (n - 1) / n / df), df)
 
 
 def autocorrelation_p_value(values: Array, rho: float) -> float:

@@ -77,13 +77,13 @@ def test_the_last_events_of_a_source_are_one_cluster():
 
 def series(n_times, rows_a_time=2):
     time = np.arange(n_times).repeat(rows_a_time)
-    label = np.sin(time / 9) + np.random.RandomState(0).randn(len(time))
+    label = np.sin(time / 9) / 3 + np.random.RandomState(0).randn(len(time))
     frame = pd.DataFrame({"x": 0.0, "time": time, "label": label}).sample(frac=1, random_state=0)
     return et.EvalSlice(frame, feature_cols=["x"])
 
 
 @pytest.mark.parametrize("metric", [ERROR, FUNCTION])
-@pytest.mark.parametrize(("n_times", "df"), [(24, 1), (100, 4), (400, 8)])
+@pytest.mark.parametrize(("n_times", "df"), [(12, 1), (24, 2), (100, 5), (400, 8)])
 def test_one_hold_out_period_gets_the_cosine_interval_over_its_times(metric, n_times, df):
     folds = et.TimeRatioSplitter("time", 0.5, horizon=0).iter_folds(series(n_times))
     table = ZERO.predict(folds, keep="time")
@@ -91,6 +91,17 @@ def test_one_hold_out_period_gets_the_cosine_interval_over_its_times(metric, n_t
     se = np.sqrt(np.mean(dct(means, norm="ortho")[1 : df + 1] ** 2) / len(means))
     high = means.mean() + stats.t.isf(0.025, df) * se
     close(et.metric_interval(through_csv(table[::-1]), metric), se=se, df=df, high=high)
+
+
+def test_errors_that_drift_get_the_interval_of_their_periods_scores():
+    label = [0] * 40 + [0, 1, 3, 2, 4, 4, 2, 1, 0, -2, -1, 0, 2, 3, 2, 1, 0, -1, 1, 1.5]
+    frame = pd.DataFrame({"x": 0.0, "time": range(60), "label": label})
+    rolling = et.RollingOriginSplitter("time", test_length=1, initial=40, horizon=0)
+    folds = list(rolling.iter_folds(et.EvalSlice(frame, feature_cols=["x"])))
+    predictions = ZERO.predict(folds)
+    expected = et.summarize_scores(et.score_predictions(predictions, ERROR))
+    assert "drift" in expected["method"][0]
+    close(et.metric_interval(predictions, ERROR), se=expected["se"][0], df=expected["df"][0])
 
 
 def test_a_single_time_gets_no_interval_unless_it_is_one_of_several():

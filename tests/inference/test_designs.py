@@ -193,6 +193,33 @@ def test_the_test_of_drift_agrees_with_the_autocorrelation_of_the_innovations():
     assert stats.norm.ppf(autocorrelation_p_value(series, 0.5)) == pytest.approx(z, rel=0.03)
 
 
+def of_periods(series):
+    n_series, length = series.shape
+    codes = {
+        "model": np.arange(n_series).repeat(length),
+        "cutoff": np.tile(range(length), n_series),
+    }
+    with quietly():
+        return et.summarize_scores(pd.DataFrame({**codes, "value": series.ravel()}))
+
+
+def test_a_series_that_seems_to_drift_counts_as_fewer_periods():
+    series = np.array([0, 1, 3, 2, 4, 4, 2, 1, 0, -2, -1, 0, 2, 3, 2, 1, 0, -1, 1, 1.0])
+    centred = series - series.mean()
+    lag_one = centred[1:] @ centred[:-1] / (centred @ centred)
+    rho = lag_one + (1 + 4 * lag_one) / 20
+    df = max(20 * (1 - rho) / (1 + rho), 2) - 1
+    result = of_periods(series[None])
+    close(result, se=series.std() / np.sqrt(df), df=df)
+    assert "drift" in result["method"][0]
+
+
+def test_a_strong_drift_is_covered_nine_times_in_ten_and_a_calm_series_is_left_as_it_is():
+    drifting = of_periods(autoregressive(0.8, 300, 24)).dropna(subset="low")
+    assert np.mean((drifting["low"] < 0) & (drifting["high"] > 0)) > 0.89
+    assert of_periods(autoregressive(0, 100, 24))["method"].str.contains("drift").mean() < 0.05
+
+
 def test_scores_that_wander_get_an_interval_from_longer_periods():
     (y,) = autoregressive(0.97, 1, 1300)
     data = et.EvalSlice.from_arrays(np.zeros((1300, 1)), y + 9, t=np.arange(1300))

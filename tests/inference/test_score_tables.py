@@ -67,7 +67,7 @@ def test_a_model_without_details_gets_the_interval_for_time():
 
 def test_the_cosine_interval_has_the_published_degrees_of_freedom():
     """With 17 periods, 0.4 × 17^(2/3) is 2.6, and with 0.5 it would be 3.3."""
-    series = np.sin(np.arange(17) / 5) + RANDOM[:17]
+    series = np.sin(np.arange(17) / 5) + np.arange(17) % 2 / 2
     result = et.summarize_scores(scores_of(WEEKS[:17], series))
     waves = [np.cos(np.pi * j * (np.arange(17) + 0.5) / 17) @ series for j in (1, 2)]
     se = np.sqrt(np.mean(np.square(waves)) * 2 / 17 / 17)

@@ -8,6 +8,7 @@ import numpy as np
 
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.seeds import stream
+from eval_toolkit.inference.designs.time import AUTOREGRESSIVE
 from eval_toolkit.inference.methods.influence import WILSON, Influence, NoIntervalError
 from eval_toolkit.inference.steps import Step
 from eval_toolkit.stats import clusters
@@ -135,10 +136,12 @@ def _error(influence: Influence, dependence: Dependence) -> tuple[tuple[Step, ..
         members = np.sum([_shifts(influence, side, n_members) for side in groupings], axis=0)
         pairs = _of_cells(influence, *np.sort(groupings, axis=0))
         return (DYADIC,), clusters.dyadic(estimate, members, pairs)
-    steps, ways = [], [_of_clusters(influence, groups) for groups in dependence.clusters]
+    steps: list[Step] = []
+    ways = [_of_clusters(influence, groups) for groups in dependence.clusters]
     if dependence.times is not None:
-        steps.append(SERIES)
-        ways.append(clusters.series(estimate, _shifts(influence, dependence.times)))
+        over_time, drifts = clusters.series(estimate, _shifts(influence, dependence.times))
+        steps = [SERIES, AUTOREGRESSIVE] if drifts else [SERIES]
+        ways.append(over_time)
     if len(ways) == 1:
         return (*steps,) or (CLUSTERS,), ways[0]
     return (TWO_WAY, *steps), clusters.multiway(ways, _of_cells(influence, *groupings))
@@ -154,5 +157,5 @@ def standard_error(
         raise NoIntervalError("Its variance is too large to compute.", "Mend the wild predictions.")
     if error.se <= NOISE * max(abs(one.estimate) for one in influence.sides or [influence]):
         error = attrs.evolve(error, se=0.0)
-    label = " and ".join(step.label for step in steps if step.label)
+    label = " and ".join(step.label for step in steps if step.role == "interval")
     return steps, label.format(n=dependence.n_units), error

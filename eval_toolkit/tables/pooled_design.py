@@ -112,7 +112,7 @@ def records_of_groups(table: PredictionTable, groups: Array, tags: list[Any]) ->
     examples = first_rows(sorted_codes([groups, table.record_codes], len(groups)))
     of_groups = np.split(table.record_codes[examples], first_rows(groups[examples])[1:])
     records = [record_of(tuple(codes.tolist())) for codes in of_groups]
-    if table.has_records and (by or not all(record.version for record in table.records)):
+    if by or not all(record.version for record in table.records):
         records = _with_class_sizes(table, groups, records)
     if "row" in table.table and not all(record.rows for record in records):
         named = zip(records, _id_digests(table, groups), strict=True)

@@ -51,6 +51,13 @@ def test_the_least_variance_is_the_shortfall_times_the_cost_of_a_mistake(
         close(et.summarize_scores(table), se=np.sqrt(cost * (shortfall + 2 * cost)), df=999)
 
 
+def test_scores_of_hand_made_predictions_have_the_floor_too():
+    y = (np.arange(1000) < 100).astype(int)
+    table = pd.DataFrame({"fold": np.arange(1000) % 5, "y_true": y, "y_pred": 0, "n_train": 800})
+    scores = et.score_predictions(table.assign(design_kind="rows"), "accuracy")
+    close(et.summarize_scores(scores), se=np.sqrt(0.102 / 1000))
+
+
 def test_a_common_positive_class_counts_its_own_rows():
     expected = et.summarize_scores(equal_scores("specificity", 0.99))["se"][0]
     close(et.summarize_scores(equal_scores("recall", 0.99, pos_label=0)), se=expected)

@@ -102,11 +102,9 @@ def _scale(results: ResultTable, rows: Array, estimates: Array, smooth: bool) ->
 
 
 def _usable(sources: _Sources, scale: Scale, smooth: bool) -> Array:
-    """A perfect score of a bounded metric can be moved in. A ratio of 0 has no logarithm."""
+    """A score at a bound can be moved in, but only a smoothed variance can go with it."""
     inside = (sources.estimates > scale.low) & (sources.estimates < scale.high)
-    if not smooth:
-        return np.asarray(inside & (sources.errors > 0))
-    return np.isfinite(sources.estimates) if math.isfinite(scale.high - scale.low) else inside
+    return np.asarray(np.isfinite(sources.estimates) if smooth else inside & (sources.errors > 0))
 
 
 def _reason_not_to_pool(sources: _Sources, scale: Scale, usable: Array) -> Reason | None:
@@ -137,9 +135,14 @@ def _refitted(sources: _Sources, scale: Scale) -> Array | None:
 
 
 def _on_scale(sources: _Sources, estimates: Array, scale: Scale) -> Array:
-    """A perfect score has no logit, so it is moved in by about half a row."""
-    # A perfect score's 95% interval is about 3.7 rows wide.
-    step = np.fmax(0.5 / (sources.sizes + 1), sources.widths / 7.4)
+    """A perfect score has no logit, and a ratio of 0 no logarithm, so each moves in half a row."""
+    if math.isfinite(scale.low) != math.isfinite(scale.high):
+        # One event moves a ratio of counts by its variance over its value.
+        known = sources.take(np.flatnonzero(sources.errors > 0))
+        of_one_event = known.sizes * known.errors**2 * scale.slope(known.estimates)
+        step = 0.5 * np.median(of_one_event) / sources.sizes
+    else:  # A perfect score's 95% interval is about 3.7 rows wide.
+        step = np.fmax(0.5 / (sources.sizes + 1), sources.widths / 7.4)
     at_ends = [estimates <= scale.low, estimates >= scale.high]
     moved = np.select(at_ends, [scale.low + step, scale.high - step], estimates)
     return np.asarray(scale.transform(moved))
@@ -174,6 +177,8 @@ def _pool(
     order = np.lexsort([variances, values])  # So that the table's order changes no draw.
     new = new_source_draws(values[order], variances[order], inflation, stream(0, "pool_sources"))
     ends = scale.inverse(np.quantile(new, [(1 - level) / 2, (1 + level) / 2]))
+    # A new source may be as perfect as one that was seen.
+    ends = np.where(np.isin(scale, sources.estimates), scale, ends)
     cells = dict(zip(NEW_SOURCE, ends, strict=True))
     return estimate.with_error(error), cells | {"tau": math.sqrt(tau2), "i2": i2}
 

@@ -67,9 +67,21 @@ def test_a_site_without_positives_is_counted_and_a_perfect_one_is_kept():
         intervals = et.metric_interval(table, "roc_auc", by="site")
     with doubted("sources 0 have no estimate"):
         found = et.pool_sources(intervals, source="site")
-    close(found, n=4, n_undefined=1, metric="roc_auc")
+    close(found, n=4, n_undefined=1, metric="roc_auc", prediction_high=1)
     assert intervals["estimate"][2:].mean() < found["estimate"][0] < found["high"][0] < 1
     assert et.metric_interval(table, "roc_auc", cluster="site")["n"][0] == 200
+
+
+def test_sources_without_an_event_count_toward_a_ratio():
+    """Each counts as half an event. Without them the ratio would be about 1.4."""
+    observed = np.array([0, 0, 1, 1, 2, 2])
+    y = np.concatenate([np.arange(50) < count for count in observed])
+    table = pd.DataFrame({"site": np.arange(300) // 50, "y_true": y.astype(int), "proba_1": 0.02})
+    with quietly():
+        intervals = et.metric_interval(table, "oe_ratio", by="site")
+    found = et.pool_sources(intervals, source="site")
+    close(found, n=6, n_undefined=0, prediction_low=0)
+    assert found["estimate"][0] == pytest.approx(1, rel=0.01)
 
 
 def sources_held_out_in_turn(random, n_sources=8, size=100):

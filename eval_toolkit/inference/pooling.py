@@ -136,14 +136,14 @@ def _refitted(sources: _Sources, scale: Scale) -> Array | None:
 
 def _on_scale(sources: _Sources, estimates: Array, scale: Scale) -> Array:
     """A perfect score has no logit, and a ratio of 0 no logarithm, so each moves in half a row."""
-    if math.isfinite(scale.low) != math.isfinite(scale.high):
+    at_ends = [estimates <= scale.low, estimates >= scale.high]
+    if np.any(at_ends) and math.isinf(scale.high - scale.low):
         # One event moves a ratio of counts by its variance over its value.
         known = sources.take(np.flatnonzero(sources.errors > 0))
         of_one_event = known.sizes * known.errors**2 * scale.slope(known.estimates)
         step = 0.5 * np.median(of_one_event) / sources.sizes
     else:  # A perfect score's 95% interval is about 3.7 rows wide.
         step = np.fmax(0.5 / (sources.sizes + 1), sources.widths / 7.4)
-    at_ends = [estimates <= scale.low, estimates >= scale.high]
     moved = np.select(at_ends, [scale.low + step, scale.high - step], estimates)
     return np.asarray(scale.transform(moved))
 

@@ -252,6 +252,8 @@ def test_a_bare_function_gets_what_the_metrics_that_it_calls_take():
         "auc": (lambda y, p: sk.roc_auc_score(y, p), risks),
         "loss": (lambda y_true, y_pred: log_loss(y_true, y_pred), risks),
         "hinge": (lambda y, p: sk.hinge_loss(y, p), model.decision_function(X[test])),
+        "compared": (lambda y, p: sk.roc_auc_score(y, p == 1), predicted),
+        "recoded": (lambda y, p: sk.roc_auc_score(y, np.isin(p, [1])), predicted),
         "mixed": (lambda y, p: sk.roc_auc_score(y, p) + sk.f1_score(y, p), predicted),
     }
     metrics = {name: func for name, (func, _) in cases.items()}

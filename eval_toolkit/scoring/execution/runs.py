@@ -6,6 +6,7 @@ from itertools import count, groupby, islice
 from eval_toolkit.core.folds import Fold, is_pair_fold
 from eval_toolkit.core.partitions import with_partitions
 from eval_toolkit.core.progress import progress_bar
+from eval_toolkit.core.root import CELLS_COPIED
 from eval_toolkit.core.slices import root_of
 from eval_toolkit.scoring._checks import check_fold
 from eval_toolkit.scoring._evaluation import run_job
@@ -28,7 +29,8 @@ def _jobs(folds: Iterable[Fold], request: Request, models: list[Model]) -> Itera
 def _read_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
     """Makes a small frame's folds in batches, as each fit evicts that code from the CPU's cache."""
     for root, of_root in groupby(jobs, lambda job: root_of(job.fold["train"])):
-        while batch := list(islice(of_root, _ROWS_AHEAD // len(root) + 1)):
+        n_ahead = _ROWS_AHEAD // len(root) if root.frame.size <= CELLS_COPIED else 0
+        while batch := list(islice(of_root, n_ahead + 1)):
             yield from batch
 
 

@@ -14,6 +14,7 @@ import pytest
 import sklearn
 import threadpoolctl
 from distributed import Client, LocalCluster
+from sklearn.dummy import DummyRegressor
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
@@ -218,6 +219,20 @@ def test_a_function_is_fitted_on_a_fold_before_the_next_is_made():
     assert len(et.CVScorer(fit, "f1").score(folds())) == len(FOLDS)
     next(et.CVScorer(LogisticRegression(), "f1").iter_fits(folds()))
     assert len(made) == len(FOLDS) + 1
+
+
+def test_a_generator_may_reuse_the_array_behind_its_frames():
+    values = np.zeros((30, 2))
+
+    def folds():
+        for level in (1.0, 2.0, 3.0):
+            values[:, 1] = level
+            frame = pd.DataFrame(values, columns=["x", "label"], copy=False)
+            data = et.EvalSlice(frame, feature_cols=["x"])
+            yield from (f.tagged(level=level) for f in et.KFoldSplitter(2).iter_folds(data))
+
+    scores = et.CVScorer(DummyRegressor(strategy="constant", constant=0), "mae").score(folds())
+    assert scores["value"].tolist() == scores["level"].tolist()
 
 
 def test_a_long_stream_of_small_folds_is_read_only_a_little_ahead():

@@ -146,6 +146,7 @@ def test_overlapping_test_sets_get_only_the_apparent_score(splitter):
         best = et.summarize_best(contest(folds, values))
     close(best, apparent=values.mean(axis=1).max(), estimate=np.nan, low=np.nan, high=np.nan)
     assert best["method"][0] == "none"
+    assert et.summarize_best(contest(k_fold(), noise(4, len(k_fold()))))["low"].notna().all()
 
 
 def test_one_test_set_gets_only_the_apparent_score():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import eval_toolkit as et
@@ -243,6 +243,31 @@ def test_fewer_stratified_folds_define_the_metric_on_each():
         assert et.summarize_scores(scores)["n_undefined"][0] >= 4
     scores = scorer.score(folds_of(et.StratifiedKFoldSplitter(3), data))
     close(et.summarize_scores(scores), n=3, n_undefined=0)
+
+
+def test_a_metric_that_one_test_set_defines_needs_stratified_folds():
+    y = np.arange(60) < 6
+    data = et.EvalSlice.from_arrays(
+        np.random.RandomState(0).randn(60, 1), y, source=np.arange(60) // 20
+    )
+    folds, scorer = folds_of(EACH, data), et.CVScorer(DummyClassifier(), "recall")
+    with quietly():
+        scores = scorer.score(folds)
+    with doubted("fewer than two test sets.*stratified"):
+        close(et.summarize_scores(scores), estimate=np.nan)
+    assert has_interval(
+        et.summarize_scores(scorer.score(folds_of(et.StratifiedKFoldSplitter(3), data)))
+    )
+
+
+def test_a_class_that_is_never_predicted_leaves_macro_f1_its_interval():
+    folds = folds_of(et.KFoldSplitter(4), labelled(200, 20))
+    models = {"dull": RidgeClassifier(200), "keen": RidgeClassifier(class_weight="balanced")}
+    with doubted("never predicted.*'f1_macro'"):
+        scores = et.CVScorer(models, "precision_macro").score(folds)
+        close(et.compare_models(scores, "keen", "dull"), low=np.nan)
+    scores = et.CVScorer(models, "f1_macro").score(folds)
+    assert has_interval(et.compare_models(scores, "keen", "dull"))
 
 
 def test_folds_inside_several_sources_are_summarised_by_source():

@@ -72,6 +72,17 @@ def test_a_site_without_positives_is_counted_and_a_perfect_one_is_kept():
     assert et.metric_interval(table, "roc_auc", cluster="site")["n"][0] == 200
 
 
+def test_one_source_with_an_estimate_is_not_pooled_but_all_can_be_scored_together():
+    site, scores = np.arange(120) // 40, np.random.RandomState(0).randn(120)
+    y = (np.arange(120) % 2) * (site == 0)
+    table = pd.DataFrame({"site": site, "y_true": y, "decision": scores + y, "design_kind": "rows"})
+    with quietly():
+        intervals = et.metric_interval(table, "roc_auc", by="site")
+    with doubted("Too few sources.*all the sources together"):
+        close(et.pool_sources(intervals, source="site"), estimate=np.nan, n=1)
+    assert et.metric_interval(table, "roc_auc")["low"].notna().all()
+
+
 def test_sources_without_an_event_count_toward_a_ratio():
     """Each counts as half an event. Without them the ratio would be about 1.4."""
     observed = np.array([0, 0, 1, 1, 2, 2])

@@ -92,7 +92,7 @@ def similar_rows(sets: GramSets, a: Array, b: Array, threshold: float) -> Pairs:
     """All linked pairs between two lists of rows, each given as its set's number, or -1."""
     n, present = len(sets.sizes), [codes[codes >= 0] for codes in (a, b)]
     count_a, count_b = (np.bincount(codes, minlength=n) for codes in present)
-    check_pair_count(count_a @ count_b)  # The rows of one set are all linked.
+    check_pair_count(int(count_a @ count_b))  # The rows of one set are all linked.
     if min(map(len, present)) and max(map(len, present)) > _SAMPLED_PAIRS:
         check_pair_count(_sampled_pair_count(sets, present[0], present[1], threshold))
     across = Reach(count_a > 0, count_b > 0)  # Nothing is recorded, so no set stops waiting.

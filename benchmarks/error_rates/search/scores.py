@@ -49,6 +49,8 @@ def true_scores(table):
 def _against_the_mean(results, table, values):
     """`values` are those of the table's folds. Scores that were left out count here too."""
     means = values.groupby(table["trial"].to_numpy()).mean().reindex(results["trial"])
+    if table["metric"].iloc[0] == "r2":  # It has no mean on the tiny sets that get no estimate.
+        means = means.where(results["estimate"].notna().to_numpy())
     truths = (means.sum() - means.fillna(0)) / (means.count() - means.notna())
     return list(map(Trial.of, results.to_dict("records"), truths))
 

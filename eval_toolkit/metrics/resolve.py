@@ -1,6 +1,5 @@
 """From the many ways to name a metric to the row that describes it."""
 
-import dis
 import functools
 import re
 from collections.abc import Iterable, Mapping
@@ -114,28 +113,13 @@ def _from_name(name: str) -> MetricSpec:
     )
 
 
-def _metrics_wrapped_by(func: Any) -> list[MetricSpec]:
-    """Those that it calls, unless it also calls or compares anything, as in `p == "spam"`."""
-    if (code := getattr(func, "__code__", None)) is None:
-        return []
-    names = {*code.co_names, *code.co_freevars}
-    rows = {row.func: row for row in _ROWS.values() if row.func and row.func.__name__ in names}
-    steps = [step.opname for step in dis.get_instructions(code)]
-    only_wraps = sum(step.startswith("CALL") for step in steps) == len(rows)
-    return list(rows.values()) if only_wraps and "COMPARE_OP" not in steps else []
-
-
 def _response_for(func: Any) -> tuple[str, ...]:
-    """What its second argument is named for, or else what the known metrics that it calls take."""
+    """What its second argument is named for."""
     second = [*parameters_of(func), "", ""][1].lower()
     for word, response in _RESPONSES.items():
         if re.search(f"(^|_)({word})(_|$)", second):
             return response
-    called = _metrics_wrapped_by(func)
-    if not called or any(row.response == PREDICT for row in called):
-        return PREDICT
-    shared = (method for method in PROBA + DECISION if all(method in r.response for r in called))
-    return (*shared, *PREDICT)
+    return PREDICT
 
 
 def _from_function(

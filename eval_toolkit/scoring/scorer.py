@@ -89,8 +89,8 @@ class CVScorer:
             object also needs `predict_proba` and `classes_`, or else `decision_function`.
         metrics: One metric, a list of them, or a mapping of names to them. A metric is a name, a
             function, a scikit-learn scorer or a `Metric`. A function of your own gets the output
-            of `predict`, unless its second argument is named like `y_score` or it only calls
-            scikit-learn's metrics of scores. To choose its input, wrap it in `Metric`.
+            of `predict`, unless its second argument is named like `y_score`. To choose its input,
+            wrap it in `Metric`.
         pos_label: The positive class. Needed for metrics such as `f1` unless the labels are 0 and
             1, −1 and 1, or booleans.
         n_jobs: The number of processes to fit in, or −1 for one on each core. `None` follows

@@ -242,33 +242,6 @@ def test_a_bare_function_gets_the_scores_that_its_argument_is_named_for(name):
         assert scores["value"][0] == pytest.approx(scores["value"][1])
 
 
-def test_a_bare_function_gets_what_the_metrics_that_it_calls_take():
-    from sklearn.metrics import log_loss
-
-    X, y, test = target()
-    model = LogisticRegression().fit(X[~test], y[~test])
-    risks, predicted = model.predict_proba(X[test])[:, 1], model.predict(X[test])
-    cases = {
-        "auc": (lambda y, p: sk.roc_auc_score(y, p), risks),
-        "loss": (lambda y_true, y_pred: log_loss(y_true, y_pred), risks),
-        "hinge": (lambda y, p: sk.hinge_loss(y, p), model.decision_function(X[test])),
-        "compared": (lambda y, p: sk.roc_auc_score(y, p == 1), predicted),
-        "recoded": (lambda y, p: sk.roc_auc_score(y, np.isin(p, [1])), predicted),
-        "mixed": (lambda y, p: sk.roc_auc_score(y, p) + sk.f1_score(y, p), predicted),
-    }
-    metrics = {name: func for name, (func, _) in cases.items()}
-    metrics["chosen"] = et.Metric("chosen", metrics["auc"], response="predict")
-    expected = [func(y[test], response) for func, response in cases.values()]
-    expected.append(sk.roc_auc_score(y[test], predicted))
-    scorer = et.CVScorer(model, metrics)
-    fold = et.Fold.hold_out(et.EvalSlice.from_arrays(X, y), test)
-    for scores in (scorer.score(fold), et.score_predictions(scorer.predict(fold), metrics)):
-        assert scores["value"].tolist() == pytest.approx(expected)
-    assert value_of(metrics["auc"], y_true=[0, 1, 0], y_pred=[0.2, 0.7, 0.1]) == 1
-    with refused("takes scores, but there are only predicted classes"):
-        value_of(metrics["auc"], y_true=[0, 1, 0], y_pred=[0, 1, 1])
-
-
 def test_a_function_of_scores_takes_a_regressors_predictions_but_no_classes():
     def top(y_true, y_score):
         return y_true[np.argmax(y_score)]

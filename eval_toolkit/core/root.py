@@ -20,8 +20,6 @@ Reader = TypeVar("Reader", bound=Callable[..., Any])
 
 # From pandas 3 on, a shallow copy is copied when either side is written to.
 _DEEP = int(pd.__version__.split(".")[0]) < 3
-# That misses a write to an array which the frame was built on, so small frames are copied anyway.
-CELLS_COPIED = 1_000_000
 
 
 @attrs.frozen(eq=False)
@@ -138,7 +136,7 @@ def _check_frame(given: object) -> pd.DataFrame:
         raise SplitError(
             f"The frame has duplicate column names: {show_some(repeated)}. Rename or drop them."
         )
-    return df.copy(deep=_DEEP or df.size <= CELLS_COPIED)
+    return df.copy(deep=_DEEP)
 
 
 def _with_labels(root: Root, label_col: Hashable | Iterable[Hashable]) -> Root:

@@ -1,21 +1,17 @@
 """One call of the scorer: checks, cache, pool and progress, with the outcomes in order."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import count, groupby, islice
+from itertools import count
 
 from eval_toolkit.core.folds import Fold, is_pair_fold
 from eval_toolkit.core.partitions import with_partitions
 from eval_toolkit.core.progress import progress_bar
-from eval_toolkit.core.root import CELLS_COPIED
-from eval_toolkit.core.slices import root_of
 from eval_toolkit.scoring._checks import check_fold
 from eval_toolkit.scoring._evaluation import run_job
 from eval_toolkit.scoring._jobs import Job, Outcome, Request
-from eval_toolkit.scoring._models import EstimatorModel, Model
+from eval_toolkit.scoring._models import Model
 from eval_toolkit.scoring.execution.cache import Cache
 from eval_toolkit.scoring.execution.pool import run_jobs
-
-_ROWS_AHEAD = 30_000
 
 
 def _jobs(folds: Iterable[Fold], request: Request, models: list[Model]) -> Iterator[Job]:
@@ -24,14 +20,6 @@ def _jobs(folds: Iterable[Fold], request: Request, models: list[Model]) -> Itera
         if request.parts_of(fold) or not is_pair_fold(fold):
             check_fold(fold, request, models)
             yield from (Job(next(numbers), request, model, fold) for model in models)
-
-
-def _read_ahead(jobs: Iterable[Job]) -> Iterator[Job]:
-    """Makes a small frame's folds in batches, as each fit evicts that code from the CPU's cache."""
-    for root, of_root in groupby(jobs, lambda job: root_of(job.fold["train"])):
-        n_ahead = _ROWS_AHEAD // len(root) if root.frame.size <= CELLS_COPIED else 0
-        while batch := list(islice(of_root, n_ahead + 1)):
-            yield from batch
 
 
 def run(
@@ -46,8 +34,6 @@ def run(
     total = None
     if isinstance(folds, Sequence):  # A list is checked whole before the first fit.
         total = len(jobs := list(jobs))
-    elif not request.estimator and all(isinstance(m, EstimatorModel) and m.simple for m in models):
-        jobs = _read_ahead(jobs)  # Other models might read what the user's generator changes.
     running: dict[int, Job] = {}
     finished: dict[int, Outcome] = {}
 

@@ -235,14 +235,6 @@ def test_a_generator_may_reuse_the_array_behind_its_frames():
     assert scores["value"].tolist() == scores["level"].tolist()
 
 
-def test_a_long_stream_of_small_folds_is_read_only_a_little_ahead():
-    splitter, made = et.KFoldSplitter(10, n_repeats=1000), []
-    folds = (made.append(None) or fold for fold in splitter.iter_folds(study()))
-    with pytest.raises(et.ScoringError, match="max_iter"):
-        et.CVScorer(LogisticRegression(max_iter=-1), "f1").score(folds)
-    assert len(made) < 300
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["dask"], indirect=True)
 def test_a_dask_worker_that_dies_once_is_retried(backend, tmp_path):

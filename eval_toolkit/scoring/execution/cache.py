@@ -4,6 +4,7 @@ import io
 import json
 import os
 import sys
+import weakref
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +17,8 @@ from eval_toolkit._version import __version__
 from eval_toolkit.core.columns import Array
 from eval_toolkit.core.errors import SplitError, show, show_some
 from eval_toolkit.core.files import write_atomically
-from eval_toolkit.core.root import Root, once_per_root
-from eval_toolkit.core.slices import root_of
+from eval_toolkit.core.root import Root
+from eval_toolkit.core.slices import EvalSlice, root_of
 from eval_toolkit.core.values import from_json, to_json
 from eval_toolkit.metrics.inputs import PREDICT, RISK, Scores
 from eval_toolkit.scoring._jobs import Entry, Job, Outcome, stored_responses
@@ -107,11 +108,6 @@ def _suffices(entry: Entry, job: Job) -> bool:
     )
 
 
-@once_per_root
-def _data_key(root: Root) -> str:
-    return digest(root)[0]
-
-
 class Cache:
     """A folder of entries, for one call of the scorer."""
 
@@ -122,10 +118,17 @@ class Cache:
         versions = [__version__, *(package.__version__ for package in (np, pd, scipy, sklearn))]
         self._models = {model: digest((versions, settings, model))[0] for model in models}
         self._awaited: dict[int, Path] = {}
+        self._data_keys: weakref.WeakKeyDictionary[Root, str] = weakref.WeakKeyDictionary()
+
+    def _data_key(self, part: EvalSlice) -> str:
+        """It is taken anew in each call, since the user may have written to the data's arrays."""
+        if (root := root_of(part)) not in self._data_keys:
+            self._data_keys[root] = digest(root)[0]
+        return self._data_keys[root]
 
     def _path(self, job: Job) -> Path:
         fold = job.fold
-        parts = {k: (_data_key(root_of(part)), part.rows, part.name) for k, part in fold.items()}
+        parts = {k: (self._data_key(part), part.rows, part.name) for k, part in fold.items()}
         key = digest((self._models[job.model], parts, dict(fold.tags), dict(fold.design)))[0]
         return self._folder / f"{key}.npz"
 

@@ -308,3 +308,16 @@ def test_failures_are_not_kept(tmp_path):
     with quietly():
         run(tmp_path, models=LogisticRegression(max_iter=-1), on_error="record")
     assert not list(tmp_path.iterdir())
+
+
+def test_data_that_was_edited_in_place_is_fitted_again(tmp_path):
+    y = np.arange(60) % 2
+    X = list(y[:, None] + np.random.RandomState(0).randn(60, 1) / 9)
+    folds = list(et.KFoldSplitter(3).iter_folds(et.EvalSlice.from_arrays(X, y)))
+    cached, plain = (
+        et.CVScorer(LogisticRegression(), "roc_auc", cache=c) for c in (tmp_path, None)
+    )
+    cached.score(folds)
+    for row in X:
+        row[0] = 0
+    assert cached.score(folds)["value"].tolist() == plain.score(folds)["value"].tolist()

@@ -1,6 +1,7 @@
 """Digests of rows' content that do not depend on dtypes, time zones or library versions."""
 
 import hashlib
+from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
@@ -60,9 +61,9 @@ def feature_rows(root: Root, positions: Array) -> Series:
     )
 
 
-def content_digests(data: EvalSlice) -> dict[str, str]:
+def content_digests(data: EvalSlice, only: Collection[str] | None = None) -> dict[str, str]:
     """Of all that the rows hold, by name: the columns, and features that are not among them."""
     columns = {stable_text(name): column for name, column in data.df.items()}
     if root_of(data).X is not None:
         columns["X"] = feature_rows(root_of(data), data.rows)
-    return {name: _column_digest(column) for name, column in columns.items()}
+    return {name: _column_digest(columns[name]) for name in columns if only is None or name in only}

@@ -138,7 +138,7 @@ def _read(path: Path) -> tuple[Any, int]:
 
 
 def _check_fingerprint(used: EvalSlice, fingerprint: dict[str, str]) -> None:
-    present = content_digests(used) if fingerprint else {}
+    present = content_digests(used, only=fingerprint) if fingerprint else {}
     if changed := [name for name, saved in fingerprint.items() if present.get(name) != saved]:
         raise SplitError(
             f"The rows' content does not match the saved fingerprint: {', '.join(changed[:8])} "

@@ -121,10 +121,12 @@ def _of_numbers(values: Array, cleaning: str = "") -> Column:
     elif numbers[0] in (0, 1) and numbers[-1] <= len(numbers):
         kind = "serial"
     elif 1900_01_01 <= numbers[0] <= numbers[-1] <= 2100_12_31:
-        texts = pd.Series(numbers.astype(int).astype(str))
-        dates = pd.to_datetime(texts, format="%Y%m%d", errors="coerce")
-        if dates.notna().all():
-            kind, numbers = "date", ticks(dates, "us")
+        months, days = np.divmod(numbers.astype(int), 100)
+        firsts = pd.to_datetime(pd.Series(months.astype(str)), format="%Y%m", errors="coerce")
+        if firsts.notna().all() and 1 <= days.min() <= days.max() <= 31:
+            # A day that its month lacks, such as 20210231, keeps its place in the order.
+            days = np.minimum(days, firsts.dt.days_in_month + days / 100)
+            kind, numbers = "date", ticks(firsts + pd.to_timedelta(days - 1, unit="D"), "us")
     return Column(None, np.append(is_new.cumsum(), 0)[codes], kind, numbers[is_new], cleaning)
 
 

@@ -120,8 +120,9 @@ def with_one_type(column: Series) -> Series:
     values have become text.
     """
     cells = column.tolist()
-    if any(isinstance(cell, list | np.ndarray) and len(cell) > _LONGEST_TUPLE for cell in cells):
-        return column
+    lists = (cell for cell in cells if isinstance(cell, list | np.ndarray))
+    if any(len(cell) > _LONGEST_TUPLE and np.asarray(cell[0]).dtype.kind == "f" for cell in lists):
+        return column  # Embeddings are data, and are slow to hash.
     cells = [tuple(cell) if isinstance(cell, list | np.ndarray) else cell for cell in cells]
     coded = factorize(pd.Series(cells, name=column.name, dtype=object))
     typed = [value for value in coded.values if not isinstance(value, str)]

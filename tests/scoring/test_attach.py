@@ -403,3 +403,16 @@ def test_values_that_a_file_has_made_alike_are_never_guessed():
         et.attach_folds(through_csv(table), folds, id_col="id")
     with refused("read IDs from a file as text"):
         et.attach_folds(table.astype({"id": int}), folds, id_col="id")
+
+
+def test_long_tags_large_integers_and_columns_named_like_outputs_come_through():
+    folds = list(et.KFoldSplitter(3).iter_folds(study()))
+    tagged = [fold.tagged(features=tuple("abcdefghijk")) for fold in folds]
+    scores = et.CVScorer(LogisticRegression(), "accuracy").score(tagged)
+    runs = pd.array([2**60 + 1, None, 5], dtype="Int64")
+    saved = pd.read_parquet(io.BytesIO(scores.assign(run=runs).to_parquet()))
+    attached = et.attach_folds(saved, tagged)
+    assert attached["features"].tolist() == scores["features"].tolist()
+    assert attached["run"][0] == 2**60 + 1
+    rows = et.fold_assignments(folds).query("part == 'test'")
+    assert set(et.attach_folds(rows.assign(y_pred=1, y_pred_1="x"), folds)["y_pred_1"]) == {"x"}

@@ -16,7 +16,7 @@ from eval_toolkit.scoring.outside.table import OutsideTable
 from eval_toolkit.tables import write
 from eval_toolkit.tables.read import notes_in
 from eval_toolkit.tables.responses import response_names
-from eval_toolkit.tables.schema import RISK, Y_PRED, Y_TRUE
+from eval_toolkit.tables.schema import RISK, Y_PRED, Y_TRUE, is_output_column
 from eval_toolkit.tables.values import Lookup, as_floats
 
 
@@ -108,6 +108,8 @@ def attach_predictions(
             "by then. Add it, or leave horizon out."
         )
     names = response_names(table, root.label_cols, horizon is not None)
+    if Y_PRED in names and not root.label_cols:  # Beside it, `y_pred_1` is the user's own data.
+        names = [name for name in names if not is_output_column(name)]
     label_names = [Y_TRUE, *(f"{Y_TRUE}_{label}" for label in root.label_cols)]
     reserved = [id_name, "n_train", "row", "note", *label_names, *names]
     outside = OutsideTable(table, folds, tags, ["model", "part"], reserved)

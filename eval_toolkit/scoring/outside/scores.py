@@ -91,7 +91,8 @@ def attach_scores(
     outside.refuse_absent_folds(set().union(*subgroups))
 
     given = {"value": values, "note": notes, "fit_seconds": optional_numbers(table, "fit_seconds")}
-    cells, rows = table[outside.carried].assign(**given).to_dict("records"), []
+    columns = {name: table[name] for name in outside.carried} | given
+    cells, rows = {name: column.tolist() for name, column in columns.items()}, []
     for group, writer, masks in zip(groups, writers, subgroups, strict=True):
         record, size, metric = writer.record, {}, group.key["metric"]
         if masks:
@@ -100,7 +101,7 @@ def attach_scores(
             # A subgroup of missing values matches no row, but has at least one.
             size = {"n_scored": max(1, int(scored.sum()))}
         row = writer.score_row(group.key["model"], metric, record._replace(metric=metrics[metric]))
-        rows.append(row | size | cells[group.positions[0]])
+        rows.append(row | size | {name: cells[name][group.positions[0]] for name in cells})
     scores = write.score_table(rows, keep=outside.carried)
     write.warn_of_notes(scores, "score")
     return scores

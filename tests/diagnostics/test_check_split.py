@@ -118,6 +118,12 @@ def test_calendar_fields_are_no_group_together_either():
     assert et.check_split(*et.train_test_split(df, time="day", horizon=0)).empty
 
 
+def test_one_impossible_day_among_numbered_dates_hides_no_leak():
+    df = series()
+    df["day"] = df["day"].dt.strftime("%Y%m%d").astype(int).replace(20200229, 20200231)
+    assert "time_overlap" in et.check_split(*et.train_test_split(df))["check"].tolist()
+
+
 def test_one_shared_patient_is_found():
     train, test = et.train_test_split(patients(), groups="patient")
     assert et.check_split(pd.concat([train, test[:1]]), test[1:])["n_rows"].tolist() == [4]

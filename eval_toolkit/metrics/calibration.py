@@ -112,9 +112,9 @@ def _one_step(fit: _Fit, metric: MetricSpec, inputs: MetricInput, *_: Any) -> Ar
     return np.where(np.where(true, true.sum(), (~true).sum()) > 1, coefficient - steps, np.nan)
 
 
-def _regression(name: str, fit: _Fit, null: float) -> MetricSpec:
+def _regression(name: str, fit: _Fit, null: float, interval: str) -> MetricSpec:
     value, left_out = partial(_coefficient, fit), partial(_one_step, fit)
-    formula = Formula(value, "jackknife", left_out, only_rows=True)
+    formula = Formula(value, interval, left_out, only_rows=True)
     row = _OF_RISKS(f"calibration_{name}", f"calibration {name}", formula, bounds=UNBOUNDED)
     return attrs.evolve(row, null=null, check=MetricSpec.need_both_classes)
 
@@ -126,8 +126,8 @@ _ECE = of_sums(_binned_gaps, "calibration_error", _mean_gap)
 
 # The first three are best at their null values, so they have no direction.
 ROWS = [
-    _regression("slope", _slope, null=1),
-    _regression("intercept", _intercept, null=0),
+    _regression("slope", _slope, null=1, interval="calibration_slope"),
+    _regression("intercept", _intercept, null=0, interval="jackknife"),
     _OF_RISKS("oe_ratio", "O/E ratio", _OE, bounds=POSITIVE, null=1, is_ratio=True),
     _OF_RISKS("ece", "expected calibration error", _ECE, bounds=UNIT, greater=False),
 ]

@@ -8,7 +8,7 @@ from scipy.special import expit, logit
 from sklearn import metrics as sk
 
 import eval_toolkit as et
-from tests.helpers import close
+from tests.helpers import close, doubted
 
 
 def rows(**columns):
@@ -127,3 +127,13 @@ def test_an_infinite_score_does_not_hide_that_a_model_is_near_chance():
     table = in_folds(rows(y_true=np.arange(200) % 2, decision=np.random.RandomState(0).randn(200)))
     table.loc[0, "decision"] = np.inf
     assert "cross-validation" in first(table, "roc_auc")["method"]
+
+
+def test_the_slope_of_several_fits_needs_ten_events():
+    risks = np.random.RandomState(0).uniform(0.01, 0.1, 200)
+    table = rows(y_true=(np.arange(200) < 10).astype(int), proba_1=risks)
+    assert np.isfinite(first(table[1:], "calibration_slope")["low"])
+    assert np.isfinite(first(in_folds(table), "calibration_slope")["low"])
+    with doubted("under 10 events.*'calibration_intercept'"):
+        assert np.isnan(first(in_folds(table[1:]), "calibration_slope")["low"])
+    assert np.isfinite(first(in_folds(table[1:]), "calibration_intercept")["low"])

@@ -35,6 +35,7 @@ LINNET = Step(
     role="interval",
 )
 _MOST_GROUPS_TO_RECOMPUTE = 30
+_FEWEST_EVENTS_FOR_A_SLOPE = 10
 
 
 def _summed(without_rows: Array, block: Block, codes: Array, n_groups: int) -> Array:
@@ -131,6 +132,20 @@ def calibration_error(sample: MetricSample) -> Influence:
     return attrs.evolve(jackknife(sample), bias=math.sqrt(2 / math.pi) * float(np.mean(errors)))
 
 
+def calibration_slope(sample: MetricSample) -> Influence:
+    """The fit that is tested on an event lacks it, and so gives all its rows lower risks.
+
+    Where the risks otherwise hardly vary, that alone nearly separates a few events from the rest.
+    """
+    if sample.cross_fitted and sample.class_sizes.min() < _FEWEST_EVENTS_FOR_A_SLOPE:
+        raise NoIntervalError(
+            f"With under {_FEWEST_EVENTS_FOR_A_SLOPE} events, a slope over the predictions of "
+            "several fits can follow the differences between the fits.",
+            "Report 'calibration_intercept' or 'brier'.",
+        )
+    return jackknife(sample)
+
+
 class _Threshold(NamedTuple):
     """One fit's ROC curve, taken as a straight line near a false positive rate."""
 
@@ -180,6 +195,7 @@ def tpr_at_fpr(sample: MetricSample) -> Influence:
 METHODS: dict[str, Callable[[MetricSample], Influence]] = {
     "average_precision": average_precision,
     "calibration_error": calibration_error,
+    "calibration_slope": calibration_slope,
     "delong": delong,
     "jackknife": jackknife,
     "mean_loss": mean_loss,

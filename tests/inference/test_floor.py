@@ -33,7 +33,8 @@ def equal_scores(metric, value, class_sizes=(900, 100), **options):
         ("recall", 0.2, 0.8, 1 / 100),
         ("recall", 1.0, 0.0, 1 / 100),
         ("specificity", 0.99, 0.01, 1 / 900),
-        ("roc_auc", 0.8, 0.0, 0.5 / 100),
+        ("roc_auc", 0.8, 0.2 * 0.4**2, 0.5 / 100),
+        ("roc_auc", 0.5, 0.5, 0.5 / 100),
         ("balanced_accuracy", 0.3, 0.5, 0.5 / 100),
         ("balanced_accuracy", 0.8, 0.2, 0.5 / 100),
         ("mcc", 0.4, 0.6, 1 / 100),
@@ -77,7 +78,7 @@ def test_a_model_that_never_finds_an_event_may_still_find_some():
 
 
 @pytest.mark.parametrize(
-    ("a", "b", "shortfall"), [(0.8, 0.8, 0.01), (0.8, 0.7, 0.1), (0.1, 0.0, 0.9), (0.0, 0.1, 0.9)]
+    ("a", "b", "shortfall"), [(0.8, 0.8, 0.02), (0.8, 0.7, 0.1), (0.1, 0.0, 0.9), (0.0, 0.1, 0.9)]
 )
 def test_a_difference_counts_the_mistakes_that_the_models_cannot_share(a, b, shortfall):
     scores = pd.concat([equal_scores("recall", a), equal_scores("recall", b).assign(model="b")])

@@ -22,7 +22,7 @@ class Mistakes(NamedTuple):
     """How far a score is from the best, and how far one mistake moves it.
 
     Attributes:
-        gain: For a metric of predicted classes, how far the score is from that of guessing.
+        gain: How far the score is from that of guessing, if that is known.
         of_every_row: Whether every row adds to the shortfall, as to a loss.
     """
 
@@ -68,26 +68,31 @@ def _mistakes(scores: UnitScores, class_rows: Array, value: float) -> Mistakes |
     span *= 1 - 1 / len(class_rows) if facts.null is None and facts.average == "macro" else 1
     shortfall = min(shortfall, span)
     cost = max(span / _n_counted(scores, class_rows), shortfall / n_events)
-    return Mistakes(shortfall, cost, math.inf if facts.ranks else span - shortfall)
+    return Mistakes(shortfall, cost, span - shortfall)
 
 
 def _variance(scores: UnitScores, class_rows: Array, value: float) -> float:
-    """A score also lacks two mistakes, and a difference holds at least one."""
+    """A score also lacks two mistakes, and two models that seem to agree may not."""
     facts = scores.evidence.facts
     if (other := scores.evidence.subtracted) is None:
         if (mistakes := _mistakes(scores, class_rows, value)) is None:
             return 0.0
-        # A ranking has no threshold, and does not depend on the class shares.
-        return mistakes.cost * ((0 if facts.ranks else mistakes.shortfall) + 2 * mistakes.cost)
+        # A ranking has no threshold. It depends on the fit only near chance.
+        share = (
+            (mistakes.shortfall / (mistakes.shortfall + mistakes.gain)) ** 2 if facts.ranks else 1
+        )
+        return mistakes.cost * (share * mistakes.shortfall + 2 * mistakes.cost)
     better = (min if facts.greater is False else max)(other, other + value)
     if (mistakes := _mistakes(scores, class_rows, better)) is None:
         return 0.0
     gap, cost = abs(value), mistakes.cost
     if mistakes.of_every_row:
         cost = min(cost, gap / scores.n_events)
+    if facts.ranks:
+        return cost * max(gap, cost)
     # Beside a model that never predicts a class, the other's whole error is the difference's.
     unshared = (gap / max(mistakes.gain, gap)) ** 2 if gap else 0.0
-    return cost * max(gap, unshared * mistakes.shortfall, cost)
+    return cost * max(gap, unshared * mistakes.shortfall, 2 * cost)
 
 
 @adjustment(

@@ -11,6 +11,10 @@ from benchmarks.error_rates import hard_cases
 from benchmarks.error_rates.search import scores as studies
 from tests.helpers import close, doubted, folds_of, quietly, through_csv
 
+OWN_LOSS = et.Metric(
+    "own", lambda y, p: 0.0, "predict_proba", bounds=(0, 1), greater_is_better=False
+)
+
 
 def stratified(*class_sizes):
     y = np.repeat(range(len(class_sizes)), class_sizes)
@@ -40,6 +44,7 @@ def equal_scores(metric, value, class_sizes=(900, 100), **options):
         ("mcc", 0.4, 0.6, 1 / 100),
         ("brier", 0.09, 0.09, 0.09 / 100 * 0.64 / 0.9),
         ("neg_brier_score", -0.09, 0.09, 0.09 / 100 * 0.64 / 0.9),
+        (OWN_LOSS, 0.09, 0.09, 0.09 / 100 * 0.64 / 0.9),
         ("oe_ratio", 1.2, 1.2, 1.2 / 100),
         (et.net_benefit(0.2), 0.02, 0.1, 1 / 1000),
     ],

@@ -7,7 +7,7 @@ of mistakes, each of some cost. Its variance is then the shortfall times the cos
 """
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import attrs
 import numpy as np
@@ -23,13 +23,13 @@ class Mistakes(NamedTuple):
 
     Attributes:
         gain: How far the score is from that of guessing, if that is known.
-        of_every_row: Whether every row adds to the shortfall, as to a loss.
+        kind: Whether the metric counts predicted classes, ranks rows, or gives each row a loss.
     """
 
     shortfall: float
     cost: float
     gain: float = math.inf
-    of_every_row: bool = False
+    kind: Literal["classes", "ranking", "loss"] = "classes"
 
 
 def _n_counted(scores: UnitScores, class_rows: Array) -> float:
@@ -47,7 +47,7 @@ def _n_counted(scores: UnitScores, class_rows: Array) -> float:
 def _mistakes(scores: UnitScores, class_rows: Array, value: float) -> Mistakes | None:
     facts, n_rows, n_events = scores.evidence.facts, scores.n_rows, scores.n_events
     if facts.is_ratio:
-        return Mistakes(value, value / n_events, of_every_row=True)
+        return Mistakes(value, value / n_events, kind="loss")
     if facts.key == "net_benefit":  # At best it finds every event.
         return Mistakes(n_events / n_rows, 1 / n_rows, abs(value))
     low, high = facts.bounds or (-math.inf, math.inf)
@@ -61,38 +61,42 @@ def _mistakes(scores: UnitScores, class_rows: Array, value: float) -> Mistakes |
         unevenness = 4 * (np.sum(shares**3) - purity**2) / (1 - purity) ** 2
         unevenness = max(unevenness, any(record.weights for record in scores.evidence.records), 0)
         cost = min(span - shortfall, unevenness * shortfall) / n_rows
-        return Mistakes(shortfall, cost, of_every_row=True)
+        return Mistakes(shortfall, cost, kind="loss")
     if math.isinf(span):
         return None
     span = abs(best - (worst if facts.null is None else facts.null))
     span *= 1 - 1 / len(class_rows) if facts.null is None and facts.average == "macro" else 1
     shortfall = min(shortfall, span)
     cost = max(span / _n_counted(scores, class_rows), shortfall / n_events)
-    return Mistakes(shortfall, cost, span - shortfall)
+    return Mistakes(shortfall, cost, span - shortfall, "ranking" if facts.ranks else "classes")
+
+
+def _variance_of_score(mistakes: Mistakes) -> float:
+    """The data may also lack two mistakes. A ranking depends on the fit only near chance."""
+    shortfall, cost, gain, kind = mistakes
+    share = (shortfall / (shortfall + gain)) ** 2 if kind == "ranking" else 1
+    return cost * (share * shortfall + 2 * cost)
+
+
+def _variance_of_difference(gap: float, mistakes: Mistakes, n_events: float) -> float:
+    """The `mistakes` are the better model's. Two models that seem to agree may not."""
+    shortfall, cost, gain, kind = mistakes
+    if kind == "ranking":
+        return cost * max(gap, cost)
+    if kind == "loss":
+        cost = min(cost, gap / n_events)
+    # Beside a model that never predicts a class, the other's whole error is the difference's.
+    unshared = (gap / max(gain, gap)) ** 2 if gap else 0.0
+    return cost * max(gap, unshared * shortfall, 2 * cost)
 
 
 def _variance(scores: UnitScores, class_rows: Array, value: float) -> float:
-    """A score also lacks two mistakes, and two models that seem to agree may not."""
-    facts = scores.evidence.facts
     if (other := scores.evidence.subtracted) is None:
-        if (mistakes := _mistakes(scores, class_rows, value)) is None:
-            return 0.0
-        # A ranking has no threshold. It depends on the fit only near chance.
-        share = (
-            (mistakes.shortfall / (mistakes.shortfall + mistakes.gain)) ** 2 if facts.ranks else 1
-        )
-        return mistakes.cost * (share * mistakes.shortfall + 2 * mistakes.cost)
-    better = (min if facts.greater is False else max)(other, other + value)
-    if (mistakes := _mistakes(scores, class_rows, better)) is None:
-        return 0.0
-    gap, cost = abs(value), mistakes.cost
-    if mistakes.of_every_row:
-        cost = min(cost, gap / scores.n_events)
-    if facts.ranks:
-        return cost * max(gap, cost)
-    # Beside a model that never predicts a class, the other's whole error is the difference's.
-    unshared = (gap / max(mistakes.gain, gap)) ** 2 if gap else 0.0
-    return cost * max(gap, unshared * mistakes.shortfall, 2 * cost)
+        mistakes = _mistakes(scores, class_rows, value)
+        return _variance_of_score(mistakes) if mistakes else 0.0
+    better = (min if scores.evidence.facts.greater is False else max)(other, other + value)
+    mistakes = _mistakes(scores, class_rows, better)
+    return _variance_of_difference(abs(value), mistakes, scores.n_events) if mistakes else 0.0
 
 
 @adjustment(

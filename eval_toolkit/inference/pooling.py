@@ -25,6 +25,7 @@ from eval_toolkit.tables.results import IntervalDetail, ResultTable
 from eval_toolkit.tables.schema import N_POSITIVE, NEW_SOURCE, POOLED, PRECISION, UNDEFINED
 
 _FEWEST_ROWS, _FEWEST_FOR_JACKKNIFE = 10, 5
+_MANY_AT_BOUND = 0.25  # As a share of the sources.
 _OF_FOLDS = ("metric", "design", "paired", "test_sets", "partition", "weights", "horizon", "tuning")
 _TOGETHER = "Use metric_interval on all the sources together."
 
@@ -177,10 +178,11 @@ def _pool(
     order = np.lexsort([variances, values])  # So that the table's order changes no draw.
     new = new_source_draws(values[order], variances[order], inflation, stream(0, "pool_sources"))
     ends = scale.inverse(np.quantile(new, [(1 - level) / 2, (1 + level) / 2]))
-    # A new source may be as perfect as one that was seen.
-    ends = np.where(np.isin(scale, sources.estimates), scale, ends)
-    cells = dict(zip(NEW_SOURCE, ends, strict=True))
-    return estimate.with_error(error), cells | {"tau": math.sqrt(tau2), "i2": i2}
+    # A source at a bound may truly lie far nearer to it than the half row that it was moved.
+    at_bounds = np.mean(sources.estimates[:, None] == np.array(scale), axis=0)
+    cells = dict(zip(NEW_SOURCE, np.where(at_bounds > 0, scale, ends), strict=True))
+    reach = np.where(at_bounds > _MANY_AT_BOUND, scale, typical)
+    return estimate.with_error(error).reaching(*reach), cells | {"tau": math.sqrt(tau2), "i2": i2}
 
 
 def _check_poolable(key: dict[Any, Any], names: Any, details: list[IntervalDetail]) -> None:

@@ -91,7 +91,7 @@ def test_sources_without_an_event_count_toward_a_ratio():
     with quietly():
         intervals = et.metric_interval(table, "oe_ratio", by="site")
     found = et.pool_sources(intervals, source="site")
-    close(found, n=6, n_undefined=0, prediction_low=0)
+    close(found, n=6, n_undefined=0, low=0, prediction_low=0)
     assert found["estimate"][0] == pytest.approx(1, rel=0.01)
 
 

@@ -23,6 +23,7 @@ MAX_FITS, MAX_PREDICTIONS = 50, 6000
 LEARNERS = {"nearest neighbours": neighbours, "a tree": tree}
 _MOST_ROWS_FOR_LEARNERS = 400  # They are slow, and their true scores are less exact.
 WEIGHTS = ("", "uneven weights", "very uneven weights", "weights by class")
+_MOST_ATTEMPTS = 1000
 _SUBGROUP_STRENGTH = 0.7
 _FIRST_CLASS_WEIGHT = 4
 _TESTS = ("test", "test_a", "test_b")
@@ -94,7 +95,7 @@ class Experiment:
         learner = pick(random, *LEARNERS, *[""] * 6)
         many_features = not learner and random.rand() < 0.04
         most_rows = 120 if many_features else _MOST_ROWS_FOR_LEARNERS if learner else 3000
-        while True:
+        for _ in range(_MOST_ATTEMPTS):
             n = round(log_uniform(random, 30, most_rows))
             layout = layouts.vary(random, design(random, n, task != "numeric"), n)
             correlation = pick(random, 0.02, 0.1, 0.25) if layout.columns else 0.0
@@ -106,6 +107,8 @@ class Experiment:
             drawn = cls(task, n, population, layout, metric, balanced, subgroup, weighting, learner)
             if drawn._is_feasible():
                 return drawn
+        # Some choices fit no size, such as a small subgroup of one test set with many features.
+        return cls.draw(random, designs, subgroups=subgroups, weights=weights, allowed=allowed)
 
     def _is_feasible(self):
         try:

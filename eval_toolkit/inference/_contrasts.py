@@ -127,10 +127,8 @@ class Contrast(NamedTuple):
         if influence.cross_fitted and dependence.times is None and self._has_many_features():
             raise NoIntervalError(*_UNSTABLE)
         n_trials = 0.0 if dependence.groupings else influence.n_trials
-        return interval(influence, dependence, level), {
-            "proportion": n_trials > 0,
-            "n_trials": n_trials,
-        }
+        recorded = {"proportion": n_trials > 0, "n_trials": n_trials, "bias": influence.bias}
+        return interval(influence, dependence, level), recorded
 
     def _of_subgroups(
         self, together: OutOfFold, samples: list[MetricSample], level: float, resampling: Resampling

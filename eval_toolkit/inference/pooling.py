@@ -13,6 +13,7 @@ from eval_toolkit.core.frames import show_group
 from eval_toolkit.core.seeds import stream
 from eval_toolkit.inference.designs.sources import LEAVE_TWO_OUT, shared_training
 from eval_toolkit.inference.estimate import Estimate
+from eval_toolkit.inference.methods.engine import small_sample_bias
 from eval_toolkit.inference.results import Result, report
 from eval_toolkit.inference.steps import Step
 from eval_toolkit.stats.estimates import StudentT
@@ -178,11 +179,16 @@ def _pool(
     order = np.lexsort([variances, values])  # So that the table's order changes no draw.
     new = new_source_draws(values[order], variances[order], inflation, stream(0, "pool_sources"))
     ends = scale.inverse(np.quantile(new, [(1 - level) / 2, (1 + level) / 2]))
+    estimate = estimate.with_error(error)
+    if (bias := np.average([detail.bias for detail in sources.details], weights=weights)) > 0:
+        # Every source has it, so pooling more of them does not lessen it.
+        estimate = estimate.reaching(low=estimate.low - bias).after(small_sample_bias.step)
+        ends[0] = max(ends[0] - bias, scale.low)
     # A source at a bound may truly lie far nearer to it than the half row that it was moved.
     at_bounds = np.mean(sources.estimates[:, None] == np.array(scale), axis=0)
     cells = dict(zip(NEW_SOURCE, np.where(at_bounds > 0, scale, ends), strict=True))
     reach = np.where(at_bounds > _MANY_AT_BOUND, scale, typical)
-    return estimate.with_error(error).reaching(*reach), cells | {"tau": math.sqrt(tau2), "i2": i2}
+    return estimate.reaching(*reach), cells | {"tau": math.sqrt(tau2), "i2": i2}
 
 
 def _check_poolable(key: dict[Any, Any], names: Any, details: list[IntervalDetail]) -> None:

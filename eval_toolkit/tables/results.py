@@ -31,6 +31,7 @@ class IntervalDetail(NamedTuple):
         paired: Whether the estimate is a difference between two models on the same data.
         proportion: Whether it is a share of independent successes.
         n_trials: For such a share, the effective size of its denominator.
+        bias: How much too high the estimate tends to be in a test set of this size.
         n_resamples: The size of the bootstrap, if there was one.
         grouped: Whether a unit is a set of several sources.
         of_subgroups: Whether the estimate is a difference between two subgroups.
@@ -61,6 +62,7 @@ class IntervalDetail(NamedTuple):
     paired: bool = False
     proportion: bool = False
     n_trials: float = 0
+    bias: float = 0
     n_resamples: int = 0
     grouped: bool = False
     of_subgroups: bool = False

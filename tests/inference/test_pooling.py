@@ -83,6 +83,14 @@ def test_one_source_with_an_estimate_is_not_pooled_but_all_can_be_scored_togethe
     assert et.metric_interval(table, "roc_auc")["low"].notna().all()
 
 
+def test_pooled_average_precision_of_small_sources_reaches_down_to_the_truth():
+    row, scores = np.arange(1500), np.random.RandomState(0).randn(1500)
+    table = pd.DataFrame({"site": row // 25, "y_true": row % 5 == 0, "decision": scores})
+    sites = et.metric_interval(table, "average_precision", by="site")
+    found = et.pool_sources(sites, source="site")
+    assert found["estimate"][0] - 3 * found["se"][0] > 0.2 > found["low"][0]
+
+
 def test_sources_without_an_event_count_toward_a_ratio():
     """Each counts as half an event. Without them the ratio would be about 1.4."""
     observed = np.array([0, 0, 1, 1, 2, 2])

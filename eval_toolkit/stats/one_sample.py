@@ -10,6 +10,7 @@ from eval_toolkit.core.columns import Array
 from eval_toolkit.stats.estimates import StudentT
 
 Ends = tuple[float, float]
+_MOST_STRETCH = math.e**2 - 1
 _USUAL = {"plain": (-math.inf, math.inf), "logit": (0.0, 1.0), "log": (0.0, math.inf)}
 
 
@@ -52,10 +53,16 @@ class Scale(NamedTuple):
         return not self.low < value < self.high
 
     def interval(self, t: StudentT, level: float) -> Ends:
-        """Symmetric on this scale. The estimate must not lie at a bound."""
-        half = t.half_width((1 - level) / 2) * self.slope(t.estimate)
-        low, high = self.inverse(self.transform(t.estimate) + np.array([-half, half]))
-        return min(float(low), t.estimate), max(float(high), t.estimate)
+        """Symmetric on this scale. The estimate must not lie at a bound.
+
+        With few degrees of freedom that can span many powers of ten. So an end lies at most e²
+        times as far from the opposite bound as the estimate, or as far as on the plain scale.
+        """
+        value, plain = t.estimate, t.half_width((1 - level) / 2)
+        half = plain * self.slope(value)
+        low, high = self.inverse(self.transform(value) + np.array([-half, half]))
+        down, up = (max(plain, _MOST_STRETCH * d) for d in (self.high - value, value - self.low))
+        return float(np.clip(low, value - down, value)), float(np.clip(high, value, value + up))
 
 
 def effective_size(weights: Array) -> float:

@@ -290,7 +290,9 @@ def test_wild_scores_get_no_absurd_interval():
     folds = folds_of(EACH, labelled(100, None))
     scores = et.CVScorer(Ridge(), "mae").score(folds)
     result = et.summarize_scores(scores.assign(value=[1, 1, 1, 1, 96]))
-    close(result, low=0, high=20 + stats.t.ppf(0.975, 4) * 19 * 1.5)
+    close(result, low=20 * np.exp(-stats.t.ppf(0.975, 4) * 19 * 1.5 / 20), high=20 * np.e**2)
+    result = et.summarize_scores(scores_of(folds, [1, 1, 1, 1, 0.98], AUC))
+    close(result, low=1 - 0.004 * np.e**2)
     with doubted("too large"):
         close(et.summarize_scores(scores.assign(value=[1, 1, 1, 1, 1e200])), low=np.nan)
 

@@ -137,3 +137,9 @@ def test_the_slope_of_several_fits_needs_ten_events():
     with doubted("under 10 events.*'calibration_intercept'"):
         assert np.isnan(first(in_folds(table[1:]), "calibration_slope")["low"])
     assert np.isfinite(first(in_folds(table[1:]), "calibration_intercept")["low"])
+
+
+def test_a_ratio_of_one_event_spans_no_powers_of_ten():
+    result = first(rows(y_true=(np.arange(100) < 1).astype(int), proba_1=0.03), "oe_ratio")
+    exact_high = stats.gamma.ppf(0.975, 2) / 3
+    assert exact_high < result["high"] < 3 * exact_high

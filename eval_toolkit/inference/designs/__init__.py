@@ -92,17 +92,9 @@ def _overruled(evidence: Evidence) -> Reason | None:
 
 
 def on_metric_scale(estimate: Estimate) -> Estimate:
-    """Scores that lie near a bound by luck also vary too little, except on the logit or log scale.
-
-    The log scale is not used where the 95% interval would span a factor of over e⁴, or 55.
-    """
+    """Scores near a bound by luck also vary too little, except on the logit or log scale."""
     scale, error = Scale(*estimate.bounds), estimate.distribution
     if scale == Scale() or error is None or scale.is_at_bound(estimate.value):
-        return estimate
-    if (
-        math.isinf(scale.high - scale.low)
-        and error.half_width(0.025) * scale.slope(error.estimate) > 2
-    ):
         return estimate
     scaled = attrs.evolve(estimate, scale=scale, method=f"{estimate.method}, {scale.name}")
     return scaled.with_error(error)

@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 from eval_toolkit.core.arguments import check_bounds
 from eval_toolkit.core.columns import Bounds
 
-RestsOn = Literal["rows", "positives", "negatives", "classes"]
+RestsOn = Literal["rows", "positives", "negatives", "classes", "numbers"]
 
 
 class MetricFacts(NamedTuple):
@@ -23,7 +23,7 @@ class MetricFacts(NamedTuple):
         average: How the classes are averaged, in scikit-learn's words, such as "macro" or "ovr".
         interval: The key of its interval method in `inference.methods`.
         rests_on: The rows of which it is a share. With "classes" each class counts alike, so the
-            rare ones decide.
+            rare ones decide. "numbers" is for regression.
     """
 
     key: str | None = None

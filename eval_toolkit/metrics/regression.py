@@ -104,7 +104,7 @@ def _need_no_zero(metric: MetricSpec, inputs: MetricInput) -> None:
         raise UndefinedError("the part has a label of zero")
 
 
-_LOSS: Row = partial(MetricSpec, for_labels=several_by_sklearn, **LOSS)
+_LOSS: Row = partial(MetricSpec, for_labels=several_by_sklearn, rests_on="numbers", **LOSS)
 _SKILL: Row = partial(MetricSpec, for_labels=several_by_sklearn, check=_need_spread, **SKILL)
 _MAPE, _RMSLE = _mean(_percentage_error), _mean(_squared_log_error, _root_of_mean)
 

@@ -96,6 +96,11 @@ def test_the_best_of_many_has_the_floor_too():
     close(et.summarize_best(scores), low=et.summarize_scores(scores)["low"].max())
 
 
+def test_small_whole_numbers_are_no_classes_for_a_regression():
+    scores = equal_scores("mae", 0, (900, 60, 40)).assign(value=[0.2, 0.21, 0.2, 0.21, 0.2])
+    close(et.summarize_scores(scores), df=4)
+
+
 def test_a_wide_spread_is_left_as_it_is():
     values = np.array([0.6, 0.95, 0.7, 0.9, 0.8])
     result = et.summarize_scores(equal_scores("accuracy", 0).assign(value=values))

@@ -46,6 +46,8 @@ def _n_counted(scores: UnitScores, class_rows: Array) -> float:
 
 def _mistakes(scores: UnitScores, class_rows: Array, value: float) -> Mistakes | None:
     facts, n_rows, n_events = scores.evidence.facts, scores.n_rows, scores.n_events
+    if facts.rests_on == "numbers" and len(class_rows) > 2:  # Counts and ratings are no classes.
+        return None
     if facts.is_ratio:
         return Mistakes(value, value / n_events, kind="loss")
     if facts.key == "net_benefit":  # At best it finds every event.

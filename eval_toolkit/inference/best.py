@@ -34,6 +34,12 @@ BIAS_CORRECTION = Step(
     label="bootstrap bias correction",
     role="estimate",
 )
+IN_HALVES = Step(
+    "best_in_halves",
+    "For {metrics}, we report the best of {n_models}, corrected for that choice by choosing on "
+    "each half of the periods and scoring on the other",
+    role="estimate",
+)
 QUANTILES = Step(
     "best_quantiles",
     "the quantiles of the chosen models' scores on the folds left out",
@@ -105,6 +111,8 @@ def _best(candidates: Candidates, level: float, seed: int) -> Result:
         return Result({"model": model}, estimate, detail, cells)
 
     estimate = _corrected(by_axis, usual, cells["n"], candidates.sign, seed)
+    if len(by_axis) == 1 and winner.axes[0].is_time:
+        estimate = attrs.evolve(estimate, steps=(IN_HALVES,))
     if len(by_axis) > 1 or winner.axes[0].is_time:
         estimate = estimate.withhold(*_LASTING_LUCK)
     elif usual.withheld:

@@ -173,6 +173,7 @@ def test_periods_get_an_estimate_from_their_halves_and_overlapping_ones_none():
         best = et.summarize_best(scores)
     # B wins the first half and A the second, and each is scored on the other.
     close(best, apparent=0.8, estimate=(0.7925 + 0.79) / 2, low=np.nan, high=np.nan)
+    assert "each half of the periods" in et.describe_protocol(disjoint, best)
     rolling = et.RollingOriginSplitter("time", test_length=20, step=5, initial=20, horizon=0)
     overlapping = folds_of(rolling, study())
     with doubted("must not overlap"):

@@ -47,6 +47,12 @@ SMOOTHED = Step(
     "divided by that source's number of rows",
     "after Berkey et al. 1995",
 )
+AT_BOUND = Step(
+    "source_at_bound",
+    "As a continuity correction, a source at the metric's bound was moved in by half a row or "
+    "event. The range for a new source was extended to that bound, as was the interval if over a "
+    "quarter of the sources lay there",
+)
 UNEVEN = Step(
     "uneven_sources",
     "The degrees of freedom came from the effective number of sources",
@@ -187,8 +193,10 @@ def _pool(
     # A source at a bound may truly lie far nearer to it than the half row that it was moved.
     at_bounds = np.mean(sources.estimates[:, None] == np.array(scale), axis=0)
     cells = dict(zip(NEW_SOURCE, np.where(at_bounds > 0, scale, ends), strict=True))
-    reach = np.where(at_bounds > _MANY_AT_BOUND, scale, typical)
-    return estimate.reaching(*reach), cells | {"tau": math.sqrt(tau2), "i2": i2}
+    if at_bounds.any():
+        reach = np.where(at_bounds > _MANY_AT_BOUND, scale, typical)
+        estimate = estimate.reaching(*reach).after(AT_BOUND)
+    return estimate, cells | {"tau": math.sqrt(tau2), "i2": i2}
 
 
 def _check_poolable(key: dict[Any, Any], names: Any, details: list[IntervalDetail]) -> None:

@@ -100,6 +100,7 @@ def test_sources_without_an_event_count_toward_a_ratio():
         intervals = et.metric_interval(table, "oe_ratio", by="site")
     found = et.pool_sources(intervals, source="site")
     close(found, n=6, n_undefined=0, low=0, prediction_low=0)
+    assert "half a row or event" in et.describe_protocol(None, found)
     assert found["estimate"][0] == pytest.approx(1, rel=0.01)
 
 

@@ -174,6 +174,6 @@ def interval(influence: Influence, dependence: Dependence, level: float) -> Esti
     if math.isclose(estimate.low, estimate.high, rel_tol=1e-14):
         return estimate.withhold(
             "The estimate is the same without any one row, so the rows show no spread.",
-            "Look for constant or equal predictions, or score more rows together.",
+            "If they have no events, score more rows together. Or look for constant predictions.",
         )
     return estimate.adjusted([long_tail, small_sample_bias], rows)

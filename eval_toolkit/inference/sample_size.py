@@ -183,10 +183,13 @@ def required_size(
             counts = detail.n_trials, detail.n_units
             size = partial(size_for_proportion, share, *counts, goal / span, its_level)
         else:
+            growth, upper = _growth(detail, df), (1 + (detail.level or 0.95)) / 2
             if half_width and "hall" in detail.methods:  # Such an interval is wider than its `se`.
-                se = (high - low) / 2 / stdtrit(df, (1 + (detail.level or 0.95)) / 2)
+                se = (high - low) / 2 / stdtrit(df, upper)
+            elif "poisson_floor" in detail.methods:  # Its degrees of freedom count rows.
+                se *= stdtrit(df, upper) / stdtrit(growth.df(detail.n_units), upper)
             quantiles = [(1 + its_level) / 2, *([power] if difference else [])]
-            size = partial(size_for_mean, se, detail.n_units, _growth(detail, df), goal, quantiles)
+            size = partial(size_for_mean, se, detail.n_units, growth, goal, quantiles)
         if is_heavy := _has_heavy_tail(detail, df):
             heavy.append(key)
         sizes = {"typical": size(safe=False), "safe": math.nan if is_heavy else size(safe=True)}

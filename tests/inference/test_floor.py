@@ -126,3 +126,12 @@ def test_the_f1_of_a_model_that_seldom_predicts_the_rare_class_is_covered():
         ).values()
     assert float(cells["covers"]) > 92
     assert cells["warns"] == "0"
+
+
+def test_a_pilot_whose_floor_meets_the_goal_needs_no_more_sources():
+    row = np.arange(800)
+    data = et.EvalSlice.from_arrays(np.zeros((800, 1)), (row % 4 == 0) * 1, source=row // 100)
+    folds = et.SourceDisjointKFoldSplitter(k=None).iter_folds(data)
+    pilot = et.summarize_scores(et.CVScorer(DummyClassifier(), "accuracy").score(folds))
+    goal = 1.001 * (pilot["high"] - pilot["low"])[0] / 2
+    assert et.required_size(pilot, half_width=goal)["typical"][0] == 8

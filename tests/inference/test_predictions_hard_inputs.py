@@ -99,15 +99,15 @@ def test_weights_reach_the_interval(metric):
     assert widths[0] == pytest.approx(widths[1], rel=0.03)
 
 
-def test_a_ratio_of_zero_is_left_out_of_the_pool_and_counted():
+def test_a_tiny_source_without_events_hardly_moves_a_pooled_ratio():
     site = np.repeat(range(5), [3, 200, 200, 200, 200])
     y = (RANDOM[: len(site)] < 0.28) & (site > 0)
     table = pd.DataFrame({"held_out": site, "y_true": y * 1, "proba_1": 0.3})
     with quietly():
         intervals = et.metric_interval(table, "oe_ratio", by="held_out")
-    with doubted("sources 0 have no estimate"):
-        pooled = et.pool_sources(intervals)
-    close(pooled, estimate=et.pool_sources(intervals[1:])["estimate"][0], n=4, n_undefined=1)
+    pooled, without = et.pool_sources(intervals), et.pool_sources(intervals[1:])
+    close(pooled, n=5, n_undefined=0)
+    assert pooled["estimate"][0] == pytest.approx(without["estimate"][0], rel=0.01)
 
 
 def test_unsmoothed_pooling_gives_metafors_values():

@@ -78,7 +78,7 @@ def test_an_interval_stays_within_the_metrics_bounds():
     half = stats.t.ppf(0.975, 4) * 0.06 / (0.94 * 0.06)
     scores = scores_of(folds(et.KFoldSplitter()), [1, 1, 0.9, 1, 0.8], SHARE)
     for function in (et.summarize_scores, et.cv_interval):
-        close(function(scores), low=expit(logit(0.94) - half), high=expit(logit(0.94) + half))
+        close(function(scores), low=1 - 0.06 * np.e**2, high=expit(logit(0.94) + half))
     close(et.source_interval(scores_of(folds(EACH), FOUR, SHARE)), prediction_high=1)
     close(et.compare_models(against_zero(scores), "m", "zero"), high=1)
 

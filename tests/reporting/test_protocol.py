@@ -86,7 +86,7 @@ def test_it_says_which_metric_got_which_interval_and_how_the_sites_were_pooled(b
         "came from DeLong's standard error (DeLong et al. 1988), on the logit scale.",
         "For O/E ratio, they came from the delete-one jackknife, on the log scale.",
         "For accuracy, they came from Wilson's",
-        "For the meta-analysis, each estimate of ROC AUC and O/E ratio rests on 11 of the 14",
+        "For the meta-analysis, each estimate of ROC AUC rests on 11 of the 14",
         "modified Knapp–Hartung method",
         "one common variance",
         "For squared, the 95% confidence intervals came from a bootstrap standard error from 50",

@@ -73,7 +73,7 @@ def fold_numbers(table: pd.DataFrame, folds: Sequence[Fold], known: dict[str, li
             numbers = [number for number in numbers if not is_pair_fold(folds[number])]
         matches.append(numbers)
     if not (wrong := np.array([len(numbers) != 1 for numbers in matches])).any():
-        return np.ravel(matches)[codes]
+        return np.asarray(np.ravel(matches)[codes])
 
     values = {name: columns[name][wrong.argmax()] for name in known}
     fault = (

@@ -52,7 +52,8 @@ def _rows(
         if has_sides:
             row[free_name("difference_of", names)] = " minus ".join(intervals.compared[first])
         for name, column in counts.items():
-            row[name] = show_range(*(end.reduce(column[positions]) for end in (np.fmin, np.fmax)))
+            ends = np.fmin.reduce(column[positions]), np.fmax.reduce(column[positions])
+            row[name] = show_range(*map(float, ends))
         for position in positions:
             metric = intervals.metrics[position]
             row[metric] = show_interval(intervals.values[position], decimals[position])

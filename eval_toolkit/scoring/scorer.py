@@ -294,9 +294,9 @@ class CVScorer:
         if (asked := metric.weight_request) is None or not routing_is_on():
             return self._options.weight_col
         check_alias(f"Metric {metric.name!r}", asked, self._fit_columns)
-        return self._fit_columns.get(WEIGHTS if asked is True else asked)
+        return self._fit_columns.get(WEIGHTS if asked is True else asked) if asked else None
 
-    def _request(self, parts: Names, by: Names = (), keep: Names = (), **wanted: bool) -> Request:
+    def _request(self, parts: Names, by: Names = (), keep: Names = (), **wanted: Any) -> Request:
         """The options, with the arguments of one call and the settings in force when it is made."""
         if parts is not None and not as_names(parts):
             raise SplitError("parts is empty. Name some, such as ['train', 'test'].")

@@ -214,7 +214,8 @@ class ScoreTable:
             records = [r._replace(units=u) for r, u in zip(records, units, strict=True)]
         else:
             cause = f"The design is {kind!r}, but nothing says what each fold held out."
-            kind, withheld = None, (cause, _NEEDS.get(kind, "Pass the table through attach_folds."))
+            withheld = cause, _NEEDS.get(kind, "Pass the table through attach_folds.")
+            kind = None
         return self._evidence(rows, records, kind or "unknown", stated, withheld)
 
     def _stacked_data_sets(self, rows: Array, records: list[PartRecord]) -> Reason | None:

@@ -50,7 +50,7 @@ def _groups(
     columns = {name: factorize(table[name]) for name in keys}
     ranks = {name: column.codes + 1 for name, column in columns.items()}
     places = {name: i for i, name in enumerate(dict.fromkeys(n for fold in folds for n in fold), 1)}
-    of_parts = [places.get(name, 0) for name in (None, *columns["part"].values)]
+    of_parts = [0, *(places.get(name, 0) for name in columns["part"].values)]
     ranks["part"] = np.take(of_parts, ranks["part"])
     codes = sorted_codes([numbers, *ranks.values()], len(table))
     record_codes, records = read_records(table)
